@@ -1,0 +1,23 @@
+"""The pip package. It takes in training/ and models/, which lie beside the source."""
+
+from setuptools import find_packages, setup
+
+setup(
+    packages=[
+        *find_packages(include=["surg_assist", "surg_assist.*"]),
+        "surg_assist.models",
+        "surg_assist_training",
+        "surg_assist_training.recipes",
+        *(f"surg_assist_training.{name}" for name in find_packages("training")),
+    ],
+    package_dir={
+        "surg_assist": "surg_assist",
+        "surg_assist.models": "models",
+        "surg_assist_training": "training",
+    },
+    package_data={
+        "surg_assist.models": ["anticipation/*", "recogniser/*", "tips/*"],
+        "surg_assist_training.recipes": ["*.yaml"],
+    },
+    options={"build": {"build_base": "build/pip"}},  # The rest of build/ is colcon's.
+)

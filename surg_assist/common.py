@@ -1,0 +1,19 @@
+"""Types that every layer shares."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict
+
+Image = NDArray[Any]
+"""uint8, height x width x 3, in BGR order."""
+
+Floats = NDArray[np.floating[Any]]
+Array = NDArray[Any]
+
+
+class Validated(BaseModel):
+    """An immutable record that refuses unknown fields and values that are not finite."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)

@@ -1,0 +1,1 @@
+"""Result types and their mapping to messages and CSV rows."""

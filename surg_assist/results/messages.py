@@ -1,0 +1,38 @@
+"""Results as messages. `types` is the module of generated message classes."""
+
+from enum import IntEnum
+from typing import Any
+
+from surg_assist.results.types import AnticipationResult, Tip, TipResult, Trigger
+
+
+def _fields(result: object, *left_out: str) -> dict[str, Any]:
+    return {
+        name: int(value) if isinstance(value, IntEnum) else value
+        for name, value in vars(result).items()
+        if name not in left_out
+    }
+
+
+def _tip_message(types: Any, tip: Tip) -> Any:
+    message = types.InstrumentTip(**_fields(tip, "ray"), has_ray=tip.ray is not None)
+    if tip.ray is not None:
+        message.ray.x, message.ray.y, message.ray.z = tip.ray
+    return message
+
+
+def tips_message(types: Any, result: TipResult) -> Any:
+    tips = [_tip_message(types, tip) for tip in result.tips]
+    return types.InstrumentTipArray(**_fields(result, "status", "tips"), tips=tips)
+
+
+def anticipation_message(types: Any, result: AnticipationResult, operation_id: str) -> Any:
+    return types.InstrumentAnticipationArray(
+        **_fields(result, "status", "instruments", "triggers"),
+        instruments=[types.InstrumentAnticipation(**_fields(one)) for one in result.instruments],
+        operation_id=operation_id,
+    )
+
+
+def trigger_message(types: Any, trigger: Trigger) -> Any:
+    return types.AssistanceTrigger(**_fields(trigger))

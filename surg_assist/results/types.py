@@ -1,0 +1,120 @@
+"""What the pipelines return. Fields are named as in the messages, whose comments explain them."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+
+class State(IntEnum):
+    UNKNOWN = 0
+    OK = 1
+    WARMING_UP = 2
+    NO_INPUT = 3
+    BAD_INPUT = 4
+    NO_VIEW = 5
+    FROZEN = 6
+    INACTIVE = 7
+    FAULT = 8
+
+
+class Assistance(IntEnum):
+    IDLE = 0
+    PREPARING = 1
+    IN_USE = 2
+
+
+class Event(IntEnum):
+    UNKNOWN = 0
+    PREPARE = 1
+    IN_USE = 2
+    RELEASED = 3
+    CANCEL = 4
+
+
+class Reason(IntEnum):
+    NONE = 0
+    FADED = 1
+    EXPIRED = 2
+    INPUT_LOST = 3
+    RESET = 4
+
+
+@dataclass(frozen=True)
+class Status:
+    state: State = State.OK
+    detail: str = ""
+
+    @property
+    def ok(self) -> bool:
+        return self.state == State.OK
+
+
+@dataclass(frozen=True)
+class Tip:
+    id: int
+    x: float
+    y: float
+    covariance: list[float]
+    vx: float
+    vy: float
+    saliency: float
+    uncertainty: float
+    flow_weight: float
+    measured: bool
+    time_since_measured: float
+    ray: tuple[float, float, float] | None = None
+
+
+@dataclass(frozen=True)
+class TipResult:
+    status: Status
+    image_width: int = 0
+    image_height: int = 0
+    camera_vx: float = 0.0
+    camera_vy: float = 0.0
+    tips: list[Tip] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Anticipation:
+    instrument: str
+    time_to_use: float
+    time_epistemic_std: float
+    time_aleatoric_std: float
+    time_lower: float
+    time_upper: float
+    time_balanced: float
+    p_present: float
+    p_anticipating: float
+    p_background: float
+    class_epistemic_variance: float
+    class_aleatoric_variance: float
+    has_distribution: bool
+    p_within: list[float]
+    assistance_state: Assistance = Assistance.IDLE
+    trigger_id: int = 0
+
+
+@dataclass(frozen=True)
+class Trigger:
+    trigger_id: int
+    instrument: str
+    event: Event
+    reason: Reason
+    lead_time: float
+    probability: float
+    time_to_use: float
+    class_epistemic_variance: float
+    class_aleatoric_variance: float
+
+
+@dataclass(frozen=True)
+class AnticipationResult:
+    status: Status
+    horizon: float
+    history: float
+    lead_times: list[float] = field(default_factory=list)
+    instruments: list[Anticipation] = field(default_factory=list)
+    tool_names: list[str] = field(default_factory=list)
+    tool_presence: list[float] = field(default_factory=list)
+    triggers: list[Trigger] = field(default_factory=list)
+    """The changes that this result brings. Each is a message of its own."""

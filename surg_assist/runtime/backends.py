@@ -1,0 +1,67 @@
+"""Run a bundle's network with ONNX Runtime on the CPU, or with PyTorch on CUDA."""
+
+import ctypes.util
+import importlib.util
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Literal, Protocol
+
+import onnxruntime
+
+from surg_assist.common import Array
+from surg_assist.errors import InputError
+from surg_assist.runtime.bundle import Bundle
+from surg_assist.settings import Device
+
+if TYPE_CHECKING:
+    from torch import nn
+
+
+class Network(Protocol):
+    def __call__(self, *inputs: Array) -> Sequence[Array]: ...
+
+
+class OnnxNetwork:
+    def __init__(self, bundle: Bundle, name: str, threads: int) -> None:
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        # Two nodes and a camera may share two cores, so an idle thread must sleep.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = onnxruntime.InferenceSession(
+            bundle.onnx_model(name).SerializeToString(), options, ["CPUExecutionProvider"]
+        )
+        self._names = [entry.name for entry in self._session.get_inputs()]
+
+    def __call__(self, *inputs: Array) -> Sequence[Array]:
+        outputs: list[Array] = self._session.run(None, dict(zip(self._names, inputs, strict=True)))
+        return outputs
+
+
+def cuda_available() -> bool:
+    """Whether PyTorch sees a GPU. A machine without the driver is spared importing torch."""
+    if not ctypes.util.find_library("cuda") or not importlib.util.find_spec("torch"):
+        return False
+    import torch
+
+    return torch.cuda.is_available()
+
+
+def resolve_device(device: Device) -> Literal["cpu", "cuda"]:
+    if device != "cpu" and cuda_available():
+        return "cuda"
+    if device == "cuda":
+        raise InputError("device: cuda needs a GPU and a CUDA build of PyTorch; use cpu or auto")
+    return "cpu"
+
+
+def open_network(
+    bundle: Bundle, name: str, device: str, threads: int, build: Callable[[], "nn.Module"]
+) -> Network:
+    """`build` makes the network's untrained module, and is called only for CUDA."""
+    if name not in bundle.manifest.networks:
+        raise InputError(f"bundle {bundle.path} has no '{name}' network")
+    if device == "cpu":
+        return OnnxNetwork(bundle, name, threads)
+    from surg_assist.runtime.torch_backend import TorchNetwork
+
+    return TorchNetwork(build(), bundle, name, device)

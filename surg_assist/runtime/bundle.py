@@ -1,0 +1,113 @@
+"""A bundle: a folder with a manifest, weights, and an ONNX graph per network.
+
+The graphs hold no weights. Both back ends take them from the one safetensors file, where a
+tensor's name is `<network>.<its name in the network>`.
+"""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+import onnx
+from safetensors.numpy import load_file
+
+from surg_assist.common import Array, Validated
+from surg_assist.errors import InputError, blame
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+WEIGHTS = "weights.safetensors"
+
+Kind = Literal["tips", "recogniser", "anticipation"]
+Config = TypeVar("Config", bound=Validated)
+
+
+class Manifest(Validated):
+    format_version: int = FORMAT_VERSION
+    kind: Kind
+    architecture: str
+    networks: list[str]
+    config: dict[str, Any]
+    """Sizes, preprocessing, class names and calibration, in the architecture's own schema."""
+    recipe: dict[str, Any]
+    data: dict[str, Any]
+    validation: dict[str, Any]
+    checksums: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Bundle:
+    path: Path
+    manifest: Manifest
+
+    @property
+    def label(self) -> str:
+        """The bundle's name, and a hash of all that decides its output."""
+        content = json.dumps([self.manifest.checksums, self.manifest.config], sort_keys=True)
+        return f"{self.path.resolve().name}@{hashlib.sha256(content.encode()).hexdigest()[:8]}"
+
+    def config(self, schema: type[Config]) -> Config:
+        with blame(f"bundle {self.path} has a damaged {MANIFEST}"):
+            return schema.model_validate(self.manifest.config)
+
+    def weights(self, network: str) -> dict[str, Array]:
+        """One network's tensors, with half precision widened to float32."""
+        prefix = f"{network}."
+        return {
+            name.removeprefix(prefix): value.astype("f4") if value.dtype == np.float16 else value
+            for name, value in load_file(self.path / WEIGHTS).items()
+            if name.startswith(prefix)
+        }
+
+    def onnx_model(self, network: str) -> onnx.ModelProto:
+        """One network as a standalone ONNX model, weights included."""
+        model = onnx.load(self.path / f"{network}.onnx", load_external_data=False)
+        weights = self.weights(network)
+        for entry in list(model.graph.input):
+            if entry.name in weights:
+                tensor = onnx.numpy_helper.from_array(weights[entry.name], entry.name)
+                model.graph.initializer.append(tensor)
+                model.graph.input.remove(entry)
+        return model
+
+
+def checksum(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def shipped(kind: Kind) -> Path:
+    """The shipped bundle: inside an installed package, or beside the package in a checkout."""
+    package = Path(__file__).resolve().parents[1]
+    root = package if (package / "models").is_dir() else package.parent
+    return root / "models" / kind
+
+
+def load_bundle(path: Path) -> Bundle:
+    """Open a bundle of any kind, and check every file against the manifest."""
+    if not path.is_dir():
+        raise InputError(f"bundle {path}: no such folder")
+    with blame(f"bundle {path}: can't read {MANIFEST}", ValueError):
+        fields = json.loads((path / MANIFEST).read_bytes())
+        version = fields.get("format_version") if isinstance(fields, dict) else None
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise InputError(f"bundle {path} has format {version}, which needs a newer surg_assist")
+        manifest = Manifest.model_validate(fields)
+    for name in [WEIGHTS, *(f"{network}.onnx" for network in manifest.networks)]:
+        with blame(f"bundle {path}: can't read {name}"):
+            if checksum(path / name) != manifest.checksums.get(name):
+                raise InputError(f"bundle {path}: {name} is damaged (its checksum differs)")
+    return Bundle(path, manifest)
+
+
+def open_bundle(path: str, kind: Kind, architecture: str) -> Bundle:
+    """Open the bundle at `path`, or the shipped one if `path` is empty."""
+    bundle = load_bundle(Path(path).expanduser() if path else shipped(kind))
+    found = bundle.manifest
+    if found.kind != kind:
+        raise InputError(f"bundle {bundle.path} holds a model of kind '{found.kind}', not '{kind}'")
+    if found.architecture != architecture:
+        raise InputError(f"bundle {bundle.path} has an unknown architecture: {found.architecture}")
+    return bundle

@@ -1,0 +1,27 @@
+"""The PyTorch back end, which serves on CUDA and is the reference for ONNX Runtime."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import nn
+
+from surg_assist.common import Array
+from surg_assist.runtime.bundle import Bundle
+
+
+def load_weights(module: nn.Module, bundle: Bundle, name: str) -> None:
+    module.load_state_dict({k: torch.from_numpy(v) for k, v in bundle.weights(name).items()})
+
+
+class TorchNetwork:
+    def __init__(self, module: nn.Module, bundle: Bundle, name: str, device: str) -> None:
+        load_weights(module, bundle, name)
+        self._module = module.eval().to(device)
+        self._device = device
+
+    @torch.inference_mode()
+    def __call__(self, *inputs: Array) -> Sequence[Array]:
+        outputs = self._module(*(torch.tensor(value, device=self._device) for value in inputs))
+        if isinstance(outputs, torch.Tensor):
+            outputs = [outputs]
+        return [output.cpu().numpy() for output in outputs]
