@@ -1,0 +1,1 @@
+"""Anticipation of instrument use, after Rivoir et al."""

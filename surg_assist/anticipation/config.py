@@ -1,0 +1,60 @@
+"""What the recogniser's and the hazard model's bundles store beside their weights."""
+
+from itertools import pairwise
+from typing import Annotated
+
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from surg_assist.common import Validated
+
+RECOGNISER_ARCHITECTURE = "resnet18"
+HAZARD_ARCHITECTURE = "hazard"
+
+Name = Annotated[str, Field(pattern=r"^\w+$")]
+"""Names become CSV cells, so none may look like a spreadsheet's formula."""
+
+
+class RecogniserConfig(Validated):
+    tools: list[Name] = Field(min_length=1)
+    width: PositiveInt
+    height: PositiveInt
+
+
+class HazardShape(Validated):
+    """The part of the hazard model that a recipe chooses."""
+
+    instruments: list[Name] = Field(min_length=1)
+    """The tools whose use is anticipated."""
+    bin_edges: list[PositiveFloat] = Field(min_length=1)
+    """Upper edges, in seconds, of the bins of the time to use. The last is the longest horizon."""
+    time_constants: list[PositiveFloat] = Field(min_length=1)
+    """Of the exponential averages of each tool's presence, in seconds."""
+    hidden: PositiveInt
+    layers: PositiveInt
+    dropout: float = Field(ge=0, lt=1)
+    samples: PositiveInt
+    """T, the number of Monte Carlo samples."""
+
+    @model_validator(mode="after")
+    def _edges_rise(self) -> "HazardShape":
+        if any(a >= b for a, b in pairwise(self.bin_edges)):
+            raise ValueError("bin_edges must rise")
+        return self
+
+
+class HazardConfig(HazardShape):
+    tools: list[Name] = Field(min_length=1)
+    prior: list[list[float]]
+    """Per instrument, the share of training seconds that were present, in each bin, and later."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> "HazardConfig":
+        if unknown := set(self.instruments) - set(self.tools):
+            raise ValueError(f"instruments {sorted(unknown)} are not among the tools {self.tools}")
+        if [len(row) for row in self.prior] != [len(self.bin_edges) + 2] * len(self.instruments):
+            raise ValueError("prior doesn't fit the instruments and bins")
+        return self
+
+    @property
+    def state_size(self) -> int:
+        return len(self.tools) * (len(self.time_constants) + 2) + 1

@@ -1,0 +1,88 @@
+"""From the history of tool presence to a distribution over each instrument's time to use.
+
+Rivoir et al. regress one time for one horizon from pixels. This model gives discrete hazards, so
+it serves every horizon and has an aleatoric spread. Its epistemic spread comes, as theirs does,
+from dropout masks that are drawn once per operation and sample.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from surg_assist.anticipation.config import HazardConfig
+
+
+class History(nn.Module):
+    """The recurrent state, which has no weights. An operation starts with zeros.
+
+    Per tool it holds exponential averages of presence, the seconds in use and the seconds since
+    the last use; then the seconds since the start.
+    """
+
+    def __init__(self, config: HazardConfig) -> None:
+        super().__init__()
+        self._tools = len(config.tools)
+        self._time_constants = config.time_constants
+        self._sizes = [self._tools * len(config.time_constants), self._tools, self._tools, 1]
+        self.feature_count = config.state_size + 3 * self._tools + 1
+
+    def forward(self, presence: Tensor, elapsed: Tensor, state: Tensor) -> Tensor:
+        """Take in one second's `presence`, seen `elapsed` seconds after the last.
+
+        A pause moves the clocks on, but not the averages: nothing is known of it.
+        """
+        averages, used, idle, clock = torch.split(state, self._sizes, dim=1)
+        rates = presence.new_tensor([1 / (0.5 + tau) for tau in self._time_constants])
+        averages = averages.reshape(-1, len(self._time_constants), self._tools)
+        averages = averages + rates[:, None] * (presence[:, None] - averages)
+        # A tool counts as used once it has stayed for a moment, which a false alarm seldom does.
+        in_use = (4 * averages[:, 0] - 1.5).clamp(0, 1)
+        idle = (idle + elapsed) * (1 - in_use)
+        return torch.cat([averages.flatten(1), used + presence, idle, clock + elapsed], dim=1)
+
+    def features(self, presence: Tensor, state: Tensor) -> Tensor:
+        averages, used, idle, clock = torch.split(state, self._sizes, dim=1)
+        return torch.cat(
+            [
+                presence,
+                (averages + 1e-3).sqrt(),
+                (1 + used / 5).log() / 3,
+                1 - (-used / 15).exp(),
+                (1 + idle / 5).log() / 5,
+                (-idle / 45).exp(),
+                (clock / 2400).clamp(max=3),
+                (-clock / 300).exp(),
+            ],
+            dim=1,
+        )
+
+
+class HazardNetwork(nn.Module):
+    def __init__(self, config: HazardConfig) -> None:
+        super().__init__()
+        self.history = History(config)
+        widths = [self.history.feature_count] + [config.hidden] * (config.layers - 1)
+        self.layers = nn.ModuleList(nn.Linear(width, config.hidden) for width in widths)
+        self._outcomes = len(config.bin_edges) + 1
+        self.head = nn.Linear(config.hidden, len(config.instruments) * self._outcomes)
+        nn.init.constant_(self.head.bias, -3.5)
+
+    def hidden(self, features: Tensor, masks: Tensor) -> Tensor:
+        for index, layer in enumerate(self.layers):
+            features = functional.relu(layer(features)) * masks[index]
+        return features
+
+    def log_probabilities(self, hidden: Tensor) -> Tensor:
+        """Batch x instruments x outcomes: present, first used in each bin, or later than all."""
+        logits = self.head(hidden).unflatten(1, (-1, self._outcomes))
+        certain = torch.zeros_like(logits[..., :1])
+        survived = torch.cat([certain, -functional.softplus(logits).cumsum(dim=2)], dim=2)
+        return survived + torch.cat([-functional.softplus(-logits), certain], dim=2)
+
+    def forward(
+        self, presence: Tensor, elapsed: Tensor, state: Tensor, masks: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """One second. `masks` is layers x samples x hidden; each sample gets a distribution."""
+        state = self.history(presence, elapsed, state)
+        hidden = self.hidden(self.history.features(presence, state), masks)
+        return self.log_probabilities(hidden).exp(), state

@@ -1,0 +1,35 @@
+"""From a frame to the recogniser's input."""
+
+import cv2
+import numpy as np
+
+from surg_assist.common import Floats, Image
+from surg_assist.frames.frame import resize
+
+_BORDER_LEVEL = 18
+_IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
+_IMAGENET_STD = np.array([0.229, 0.224, 0.225], np.float32)
+
+
+def view_box(image: Image) -> tuple[int, int, int, int]:
+    """Left, top, right and bottom of what lies inside the scope's black border."""
+    height, width = image.shape[:2]
+    lit = cv2.cvtColor(resize(image, 64, 64), cv2.COLOR_BGR2GRAY) > _BORDER_LEVEL
+    columns = np.flatnonzero(lit.mean(axis=0) > 0.1)
+    rows = np.flatnonzero(lit.mean(axis=1) > 0.1)
+    if len(columns) < 24 or len(rows) < 24:
+        return 0, 0, width, height
+    left, right = int(columns[0]), int(columns[-1]) + 1
+    top, bottom = int(rows[0]), int(rows[-1]) + 1
+    return left * width // 64, top * height // 64, right * width // 64, bottom * height // 64
+
+
+def normalise(image: Image) -> Floats:
+    """3 x height x width RGB, standardised as for ImageNet."""
+    rgb = image[..., ::-1].astype(np.float32) / 255
+    return np.ascontiguousarray(((rgb - _IMAGENET_MEAN) / _IMAGENET_STD).transpose(2, 0, 1))
+
+
+def recogniser_input(image: Image, width: int, height: int) -> Floats:
+    left, top, right, bottom = view_box(image)
+    return normalise(resize(image[top:bottom, left:right], width, height))

@@ -1,0 +1,1 @@
+"""Instrument tip localisation, after Philipp et al."""

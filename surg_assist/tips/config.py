@@ -1,0 +1,41 @@
+"""What a tip bundle stores beside its weights, and the sizes that its networks work at."""
+
+from typing import Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from surg_assist.common import Validated
+from surg_assist.settings import Fusion
+
+ARCHITECTURE = "dense_ensembles"
+
+# Width and height. A frame of any shape is stretched to these, so no pixel is wasted or cut off.
+IMAGE_SIZE = (256, 144)
+FLOW_SIZE = (128, 72)
+MAP_SIZE = (64, 36)
+
+Modality = Literal["image", "flow"]
+_Block = tuple[PositiveInt, PositiveInt, PositiveInt]
+
+
+class MemberShape(Validated):
+    stem: PositiveInt
+    blocks: tuple[_Block, _Block, _Block]
+    """Each dense block's first width, growth rate and number of layers."""
+    decoder: tuple[PositiveInt, PositiveInt]
+
+
+class EnsembleShape(Validated):
+    members: PositiveInt
+    member: MemberShape
+
+
+class TipConfig(Validated):
+    image: EnsembleShape
+    flow: EnsembleShape
+    fusion: Fusion
+    """The default."""
+    thresholds: dict[Fusion, float] = Field(min_length=5)
+    """The least saliency of a new tip, under each fusion."""
+    error_scale: PositiveFloat
+    """Turns a peak's spread into the standard deviation of the tip's position."""

@@ -1,0 +1,69 @@
+"""Motion in the picture, apart from the camera's own."""
+
+from collections import deque
+from dataclasses import dataclass
+from typing import Protocol
+
+import cv2
+import numpy as np
+
+from surg_assist.common import Array, Floats, Image
+from surg_assist.tips.config import FLOW_SIZE
+
+BASELINE = 0.12
+"""Flow is measured over about this many seconds, and scaled to exactly that.
+
+Between neighbouring frames an instrument moves a fraction of a pixel, and by an amount that
+depends on the frame rate.
+"""
+_LONGEST_BASELINE = 0.5
+_BORDER_LEVEL = 12
+
+
+class OpticalFlow(Protocol):
+    def __call__(self, first: Array, second: Array) -> Floats:
+        """Where each pixel of one grey picture is in the other, as offsets in x and y."""
+
+
+class DisFlow:
+    """OpenCV's dense inverse search. The paper uses PWC-Net, which is too slow for a CPU."""
+
+    def __init__(self) -> None:
+        self._dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+        self._dis.setFinestScale(1)
+        self._dis.setVariationalRefinementIterations(2)
+
+    def __call__(self, first: Array, second: Array) -> Floats:
+        return np.asarray(self._dis.calc(first, second, None), np.float32)  # type: ignore[call-overload]
+
+
+@dataclass(frozen=True)
+class Motion:
+    flow: Floats
+    """At `FLOW_SIZE`, in pixels of the small image per `BASELINE`, less the background's."""
+    background: Floats
+    """The median motion, in pixels of the small image per second."""
+
+
+class MotionEstimator:
+    def __init__(self, optical_flow: OpticalFlow | None = None) -> None:
+        self._optical_flow = optical_flow or DisFlow()
+        self._earlier: deque[tuple[float, Array]] = deque(maxlen=64)
+
+    def reset(self) -> None:
+        self._earlier.clear()
+
+    def update(self, small: Image, time: float) -> Motion:
+        """The motion that led to this frame; none if no recent frame came before it."""
+        grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
+        usable = [entry for entry in self._earlier if 0 < time - entry[0] <= _LONGEST_BASELINE]
+        self._earlier.append((time, grey))
+        lit = cv2.resize(grey, FLOW_SIZE, interpolation=cv2.INTER_AREA) > _BORDER_LEVEL
+        if not usable or not lit[::2, ::2].any():
+            return Motion(np.zeros((*FLOW_SIZE[::-1], 2), np.float32), np.zeros(2))
+        then, earlier = min(usable, key=lambda entry: abs(time - entry[0] - BASELINE))
+        # Measured backwards, so that the vectors sit where things are now.
+        offsets = cv2.resize(self._optical_flow(grey, earlier), FLOW_SIZE)
+        flow = np.asarray(offsets, np.float32) * (-BASELINE / (time - then))
+        background = np.median(flow[::2, ::2][lit[::2, ::2]], axis=0)
+        return Motion((flow - background) * lit[..., None], background / BASELINE)
