@@ -1,0 +1,1 @@
+"""The surg-assist command."""

@@ -1,0 +1,24 @@
+"""What every command shares: a user's mistake ends in one line and exit status 2."""
+
+import sys
+
+import typer
+
+from surg_assist.errors import InputError
+
+
+def new_app(description: str | None = None) -> typer.Typer:
+    return typer.Typer(help=description, add_completion=False, pretty_exceptions_enable=False)
+
+
+def run_app(app: typer.Typer) -> None:
+    try:
+        sys.exit(app(standalone_mode=False))
+    except typer.TyperException as error:
+        problem = " ".join(error.format_message().split())
+    except InputError as error:
+        problem = str(error)
+    except OSError as error:
+        problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    print(f"error: {problem}", file=sys.stderr)
+    sys.exit(2)

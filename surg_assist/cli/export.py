@@ -1,0 +1,47 @@
+"""`surg-assist export`: a bundle's networks as standalone ONNX files."""
+
+import json
+from pathlib import Path
+from typing import Annotated, get_args
+
+import onnx
+from typer import Argument, Option
+
+from surg_assist.cli import options
+from surg_assist.errors import InputError
+from surg_assist.runtime.bundle import MANIFEST, Kind, load_bundle, shipped
+
+_SHIPPED = {kind: shipped(kind) for kind in get_args(Kind)}
+
+
+def export(
+    out: Annotated[Path, Option(help="The folder for the ONNX files.")],
+    bundle: Annotated[
+        str | None,
+        Argument(
+            help="A bundle's folder, or tips, recogniser or anticipation; all three if left out."
+        ),
+    ] = None,
+    force: options.Force = False,
+) -> None:
+    """Write each network as one ONNX file, with its weights and its configuration inside."""
+    if bundle is None:
+        paths = list(_SHIPPED.values())
+    else:
+        is_folder = (Path(bundle) / MANIFEST).exists()
+        paths = [Path(bundle) if is_folder else _SHIPPED.get(bundle, Path(bundle))]
+    networks = {
+        out / f"{name}.onnx": (loaded, name)
+        for loaded in map(load_bundle, paths)
+        for name in loaded.manifest.networks
+    }
+    if (out / MANIFEST).exists():
+        raise InputError(f"{out} is a bundle, which the export would damage")
+    options.refuse_overwrite(list(networks), force)
+    out.mkdir(parents=True, exist_ok=True)
+    for target, (loaded, name) in networks.items():
+        model = loaded.onnx_model(name)
+        details = {"model": loaded.label, "config": json.dumps(loaded.manifest.config)}
+        onnx.helper.set_model_props(model, details)
+        onnx.save(model, target)
+        print(target)

@@ -1,0 +1,16 @@
+"""The `surg-assist` command."""
+
+import cv2
+
+from surg_assist.cli import evaluate, export, run
+from surg_assist.cli.app import new_app, run_app
+
+app = new_app("Instrument tips and anticipation from surgical video. Not a medical device.")
+app.command()(run.run)
+app.add_typer(evaluate.app, name="evaluate")
+app.command()(export.export)
+
+
+def main() -> None:
+    cv2.setNumThreads(1)  # The pictures are small, and OpenCV's idle threads spin.
+    run_app(app)

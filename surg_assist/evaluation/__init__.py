@@ -1,0 +1,1 @@
+"""Label readers and scores."""

@@ -1,0 +1,1 @@
+"""Procedural surgical scenes whose tips are known exactly."""

@@ -1,0 +1,112 @@
+"""One instrument, pivoting about a port outside the view."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from surg_assist.common import Floats
+from surg_assist.simulation.designs import Design
+from surg_assist.simulation.noise import Wander
+
+
+@dataclass(frozen=True)
+class Segment:
+    skin: Floats
+    near: Floats
+    far: Floats
+    near_radius: float
+    far_radius: float
+
+
+def _direction(angle: float) -> Floats:
+    return np.array([np.cos(angle), np.sin(angle)])
+
+
+def _across(vector: Floats) -> Floats:
+    normal: Floats = np.array([-vector[1], vector[0]]) / np.hypot(*vector)
+    return normal
+
+
+def _draw(layer: Floats, segment: Segment) -> None:
+    """Paint a segment, in perspective, over a premultiplied BGRA layer."""
+    side = _across(segment.far - segment.near) * 1.1
+    near, far = side * segment.near_radius, side * segment.far_radius
+    quad = np.array(
+        [segment.near - near, segment.far - far, segment.far + far, segment.near + near]
+    )
+    left, top = np.maximum(quad.min(axis=0) - 1, 0).astype(int)
+    right, bottom = np.minimum(quad.max(axis=0) + 2, layer.shape[1::-1]).astype(int)
+    if right <= left or bottom <= top:
+        return
+    rows, columns = segment.skin.shape[:2]
+    corners = np.array([[0, 0], [columns, 0], [columns, rows], [0, rows]], np.float32) - 0.5
+    matrix = cv2.getPerspectiveTransform(corners, (quad - (left, top)).astype(np.float32))
+    paint = cv2.warpPerspective(segment.skin, matrix, (int(right - left), int(bottom - top)))
+    region = layer[top:bottom, left:right]
+    region *= cv2.merge([1 - paint[..., 3]] * 4)
+    region += paint
+
+
+class Instrument:
+    def __init__(
+        self, rng: Generator, design: Design, size: tuple[int, int], unit: float, side: float
+    ) -> None:
+        """`side` is the direction, in radians from the view's centre, that it comes from."""
+        self._design = design
+        self.radius = float(np.exp(rng.uniform(np.log(6), np.log(19))) * design.size * unit)
+        extent = np.array(size)
+        self._home: Floats = extent * (0.5 + rng.uniform(-0.27, 0.27, 2) + 0.08 * _direction(side))
+        self._port = extent / 2 + _direction(side) * np.hypot(*extent) * 0.72
+        self._perspective = rng.uniform(1.0, 2.8)
+        self._foreshortening = rng.uniform(0.65, 1.1)
+        resting = rng.random() < 0.12
+        self._path = Wander(rng, 0.0 if resting else rng.uniform(6, 30) * unit)
+        self._joints = Wander(rng, 0.0 if resting else 0.35, 5)
+        self._pose = np.clip(rng.normal(size=5), -2, 2)
+
+    def tip(self, time: float) -> Floats:
+        """The end of the tool, or the midpoint of its two jaws' ends."""
+        return self._home + self._path(time)
+
+    def _segments(self, time: float) -> list[Segment]:
+        tip, radius, design = self.tip(time), self.radius, self._design
+        pose = self._pose + self._joints(time)
+        opening = 0.32 * max(float(pose[-1]) + 0.2, 0)
+        heading = float(np.arctan2(*(tip - self._port)[::-1]))
+        if design.shaft is None:
+            assert design.jaw is not None
+            gaps = np.outer([-1, 1], _across(tip - self._port)) * radius
+            skin = design.jaw.skin
+            return [
+                Segment(skin, self._port + 2.5 * gap, tip + 2 * opening * gap, 1.7 * radius, radius)
+                for gap in gaps
+            ]
+        # Lay the chain out from the shaft's end at the origin, then move its tip into place.
+        chain, joint = [], np.zeros(2)
+        for part, angle in zip(design.links, pose, strict=False):
+            heading += part.bend * angle
+            step = _direction(heading) * radius
+            far = joint + step * part.length * self._foreshortening
+            chain.append((part, joint - 0.4 * part.radius * step, far))
+            joint = far
+        if jaw := design.jaw:
+            heading += jaw.bend * pose[-2]
+            hinge = joint - 0.5 * radius * _direction(heading)
+            reach = (jaw.length * self._foreshortening + 0.5) * radius
+            spread = 0.15 * radius * _across(_direction(heading))
+            ends = [hinge + s * spread + reach * _direction(heading + s * opening) for s in (-1, 1)]
+            chain += [(jaw, hinge - spread, ends[0]), (jaw, hinge + spread, ends[1])]
+            joint = (ends[0] + ends[1]) / 2
+        origin = tip - joint
+        segments = [
+            Segment(part.skin, near + origin, far + origin, *(part.radius * radius * np.ones(2)))
+            for part, near, far in reversed(chain)
+        ]
+        shaft = Segment(design.shaft, self._port, origin, radius * self._perspective, radius)
+        return [*segments, shaft]
+
+    def draw(self, layer: Floats, time: float) -> None:
+        for segment in self._segments(time):
+            _draw(layer, segment)

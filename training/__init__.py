@@ -1,0 +1,1 @@
+"""Data sets and training loops for the shipped models."""

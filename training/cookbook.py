@@ -1,0 +1,64 @@
+"""Read a recipe, train what it describes, and write the bundle."""
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from surg_assist.common import Validated
+from surg_assist.errors import InputError, blame
+from surg_assist.runtime.bundle import MANIFEST, load_bundle
+from surg_assist_training.anticipation import train as anticipation
+from surg_assist_training.loop import Run
+from surg_assist_training.packing import Trained, write_bundle
+from surg_assist_training.recogniser import train as recogniser
+from surg_assist_training.tips import train as tips
+from surg_assist_training.tips.recipe import TipRecipe
+
+_MODELS: dict[str, tuple[type[Validated], Callable[[Any, Run], Trained]]] = {
+    "anticipation": (anticipation.AnticipationRecipe, anticipation.train),
+    "recogniser": (recogniser.RecogniserRecipe, recogniser.train),
+    "tips": (TipRecipe, tips.train),
+}
+
+
+def read_recipe(path: Path) -> tuple[Validated, Callable[[Any, Run], Trained]]:
+    if str(path) in _MODELS and not path.is_file():
+        path = Path(__file__).parent / "recipes" / f"{path}.yaml"
+    with blame(f"recipe {path}", yaml.YAMLError):
+        fields = yaml.safe_load(path.read_bytes())
+        if not isinstance(fields, dict) or str(fields.get("model")) not in _MODELS:
+            raise InputError(f"recipe {path}: model must be one of {', '.join(_MODELS)}")
+        schema, train = _MODELS[fields["model"]]
+        return schema.model_validate(fields), train
+
+
+def _claim(work: Path, plan: dict[str, Any]) -> None:
+    """Checkpoints may only be resumed by the plan that made them."""
+    record, text = work / "plan.json", json.dumps(plan, indent=1)
+    started = any(work.glob("*/*"))
+    if started and record.exists() and record.read_text(encoding="utf-8") != text:
+        raise InputError(
+            f"{work} holds a run with another recipe, --data or --init; "
+            "delete it, or choose another --out"
+        )
+    work.mkdir(parents=True, exist_ok=True)
+    record.write_text(text, encoding="utf-8")
+
+
+def cook(recipe_path: Path, run: Run, out: Path, force: bool) -> None:
+    recipe, train = read_recipe(recipe_path)
+    if not run.data.is_dir():
+        raise InputError(f"--data {run.data}: no such folder")
+    if out.is_file():
+        raise InputError(f"--out {out} is a file, and a bundle is a folder")
+    if (out / MANIFEST).exists() and not force:
+        raise InputError(f"{out} holds a bundle; choose another --out, or add --force")
+    init = load_bundle(run.init).label if run.init else None
+    plan = {"recipe": recipe.model_dump(mode="json"), "data": str(run.data.resolve()), "init": init}
+    _claim(run.work, plan)
+    trained = train(recipe, run)
+    write_bundle(replace(trained, data={**trained.data, "fine_tuned_from": init}), recipe, out)

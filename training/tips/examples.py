@@ -1,0 +1,50 @@
+"""Training examples for the tip networks, and their cache on disk."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+from surg_assist.common import Array, Floats, Image
+
+
+def _no_boxes() -> Floats:
+    return np.empty((0, 4))
+
+
+@dataclass(frozen=True)
+class Example:
+    """Everything is in pixels of the small image."""
+
+    image: Image
+    tips: Floats
+    boxes: Floats = field(default_factory=_no_boxes)
+    """Each holds one tip, whose place is not in `tips`."""
+    ignored: Floats = field(default_factory=_no_boxes)
+    """Boxes that may or may not hold a tip."""
+    mask: Array | None = None
+    """uint8: where the instruments are, if that is known."""
+    ends: Floats | None = None
+    """Boxes around the working ends, if those are known."""
+    flow: Floats | None = None
+
+
+def cached(path: Path, make: Callable[[], list[Example]]) -> list[Example]:
+    """The examples at `path`, which are made and saved first if they are not there."""
+    if not path.exists():
+        arrays = {
+            f"{index}.{name}": np.ascontiguousarray(value)
+            for index, example in enumerate(make())
+            for name in (entry.name for entry in fields(example))
+            if (value := getattr(example, name)) is not None
+        }
+        path.parent.mkdir(parents=True, exist_ok=True)
+        save_file(arrays, path.with_suffix(".partial"))
+        path.with_suffix(".partial").replace(path)
+    examples: dict[int, dict[str, Array]] = {}
+    for key, value in load_file(path).items():
+        index, name = key.split(".")
+        examples.setdefault(int(index), {})[name] = value
+    return [Example(**examples[index]) for index in sorted(examples)]
