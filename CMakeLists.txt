@@ -1,0 +1,60 @@
+cmake_minimum_required(VERSION 3.16)
+project(surg_assist)
+
+find_package(ament_cmake REQUIRED)
+find_package(ament_cmake_python REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(builtin_interfaces REQUIRED)
+find_package(geometry_msgs REQUIRED)
+find_package(std_msgs REQUIRED)
+
+function(stop_exporting_includes target pattern)
+  if(TARGET ${target})
+    get_target_property(includes ${target} INTERFACE_INCLUDE_DIRECTORIES)
+    if(includes)
+      list(FILTER includes EXCLUDE REGEX ${pattern})
+      set_target_properties(${target} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${includes}")
+    endif()
+  endif()
+endfunction()
+
+# ROS wheels from PyPI export the Python headers of the machine that built them, which CMake
+# rejects. On a stock ROS nothing matches.
+foreach(package builtin_interfaces geometry_msgs std_msgs service_msgs)
+  stop_exporting_includes(${package}::${package}__rosidl_generator_py "^/opt/python/")
+endforeach()
+
+rosidl_generate_interfaces(${PROJECT_NAME}
+  msg/AssistanceTrigger.msg
+  msg/InstrumentAnticipation.msg
+  msg/InstrumentAnticipationArray.msg
+  msg/InstrumentTip.msg
+  msg/InstrumentTipArray.msg
+  msg/StreamStatus.msg
+  DEPENDENCIES builtin_interfaces geometry_msgs std_msgs
+)
+
+# rosidl exports NumPy's headers, which CMake refuses when they lie in the checkout's .venv.
+stop_exporting_includes(${PROJECT_NAME}__rosidl_generator_py "^/.*/site-packages/")
+
+# rosidl has claimed the Python package's name and its __init__.py, which rules out
+# ament_python_install_package (ros2/rosidl_python#141). The modules go in beside its files.
+ament_get_python_install_dir(python_dir)
+set(package_dir ${python_dir}/${PROJECT_NAME})
+file(GLOB modules CONFIGURE_DEPENDS surg_assist/[a-z]*.py)
+install(FILES ${modules} DESTINATION ${package_dir})
+foreach(layer anticipation cli evaluation frames nodes results runtime simulation tips)
+  install(DIRECTORY surg_assist/${layer} DESTINATION ${package_dir} PATTERN "*.pyc" EXCLUDE)
+endforeach()
+install(DIRECTORY models/anticipation models/recogniser models/tips DESTINATION ${package_dir}/models)
+install(DIRECTORY training/ DESTINATION ${package_dir}_training PATTERN "*.pyc" EXCLUDE)
+
+install(
+  PROGRAMS scripts/nodes/anticipation_node scripts/nodes/player_node scripts/nodes/tip_node
+  DESTINATION lib/${PROJECT_NAME}
+)
+install(PROGRAMS scripts/bin/surg-assist scripts/bin/surg-assist-train DESTINATION bin)
+install(DIRECTORY config examples launch DESTINATION share/${PROJECT_NAME} PATTERN "*.pyc" EXCLUDE)
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

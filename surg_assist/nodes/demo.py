@@ -1,0 +1,95 @@
+"""`make demo`: start both nodes and a player, show the results, and end.
+
+It starts the executables itself, since the ROS wheels have no launch.
+"""
+
+import json
+import math
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import rclpy
+import typer
+from ament_index_python.packages import get_package_prefix
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+from rich.live import Live
+
+from surg_assist.cli.app import new_app, run_app
+from surg_assist.errors import InputError
+from surg_assist.frames.sources import open_source
+from surg_assist.nodes.live_view import LiveView
+from surg_assist.nodes.process import StopRequest
+
+_SIMULATED_SECONDS = 20.0
+app = new_app()
+
+
+def _start(stack: ExitStack, name: str, *parameters: str) -> "subprocess.Popen[bytes]":
+    executable = Path(get_package_prefix("surg_assist"), "lib", "surg_assist", name)
+    arguments = [word for parameter in parameters for word in ("-p", parameter)]
+    command = [str(executable), "--ros-args", "--log-level", "error", *arguments]
+    process = stack.enter_context(subprocess.Popen(command))
+    stack.callback(process.terminate)
+    return process
+
+
+def _watch(source: str, duration: float, view: LiveView) -> None:
+    stop, executor = StopRequest(), SingleThreadedExecutor()
+    executor.add_node(view)
+    with ExitStack() as stack:
+        nodes = [_start(stack, "tip_node"), _start(stack, "anticipation_node")]
+        live, player, shown = stack.enter_context(Live(auto_refresh=False)), None, 0.0
+        while not stop.is_set and not (player and player.poll() == 0):
+            executor.spin_once(timeout_sec=0.1)
+            if any(process.poll() for process in nodes) and not stop.is_set:
+                raise typer.Exit(2)  # The node has said why.
+            if player is None and view.tips and view.anticipation:
+                quoted = json.dumps(source, ensure_ascii=False)
+                player = _start(stack, "player_node", f"input:={quoted}", "wait_for_subscribers:=2")
+                nodes.append(player)
+            if view.tip_times and view.tip_times[-1] - view.tip_times[0] >= duration:
+                return
+            if live.console.is_terminal and player and time.monotonic() - shown > 0.25:
+                shown = time.monotonic()
+                live.update(view.panel(), refresh=True)
+            elif (
+                view.tip_times
+                and view.anticipation_times
+                and view.anticipation_times[-1] > shown
+                and not live.console.is_terminal
+            ):
+                shown = view.anticipation_times[-1]
+                print(view.line(), flush=True)
+
+
+@app.command()
+def demo(
+    source: Annotated[Path | None, typer.Option("--input")] = None,
+    duration: Annotated[float | None, typer.Option(min=1)] = None,
+) -> None:
+    if source is None:
+        print("No INPUT given, so this plays the simulator: its scene is not real surgery.")
+    else:
+        open_source(source := source.expanduser().absolute())
+        print(f"Playing {source.name}.")
+    sys.stdout.flush()
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    view = LiveView()
+    try:
+        seconds = duration or (math.inf if source else _SIMULATED_SECONDS)
+        _watch(str(source or "simulator"), seconds, view)
+    finally:
+        view.destroy_node()
+        rclpy.try_shutdown()
+    if not view.tip_times:
+        raise InputError("the nodes gave no result")
+    print(view.summary())
+
+
+if __name__ == "__main__":
+    run_app(app)

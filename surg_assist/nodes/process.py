@@ -1,0 +1,53 @@
+"""The life of a node's process: signals, start-up errors and a clean end."""
+
+import importlib
+import signal
+import sys
+from typing import NoReturn
+
+REFUSED = 2
+"""The exit status of a node that can't use its configuration or its input file."""
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+class StopRequest:
+    """Set by SIGINT or SIGTERM. rclpy's handlers would end the context before the last messages."""
+
+    def __init__(self) -> None:
+        self.is_set = False
+        for number in _STOP_SIGNALS:
+            signal.signal(number, self._set)
+
+    def _set(self, *_: object) -> None:
+        self.is_set = True
+
+
+def main(name: str) -> NoReturn:
+    """Run the node class that the module `name` calls `NODE`."""
+    stop = StopRequest()  # First, since the imports take long enough to be interrupted.
+    import cv2
+    import rclpy
+    from rclpy.executors import SingleThreadedExecutor
+    from rclpy.signals import SignalHandlerOptions
+
+    from surg_assist.errors import InputError, blame
+
+    cv2.setNumThreads(1)  # The pictures are small, and OpenCV's idle threads spin.
+    status = 0
+    try:
+        with blame("bad ROS arguments", RuntimeError):
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        node = importlib.import_module(f"surg_assist.nodes.{name}").NODE()
+        executor = SingleThreadedExecutor()
+        executor.add_node(node)
+        while not stop.is_set and not node.finished:
+            executor.spin_once(timeout_sec=0.1)
+        node.close()
+        node.destroy_node()
+    except InputError as error:
+        print(f"{name}: error: {error}", file=sys.stderr)
+        status = REFUSED
+    for number in _STOP_SIGNALS:  # Launch repeats the terminal's signal.
+        signal.signal(number, signal.SIG_IGN)
+    rclpy.try_shutdown()
+    sys.exit(status)

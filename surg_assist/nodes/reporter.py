@@ -1,0 +1,70 @@
+"""A node's status: in its results, in its log and on /diagnostics."""
+
+import time
+import uuid
+from collections import deque
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.duration import Duration
+from rclpy.node import Node
+
+from surg_assist.msg import StreamStatus
+from surg_assist.results.types import State, Status
+
+_QUIET = {State.OK, State.WARMING_UP, State.INACTIVE}
+_ERRORS = {State.NO_INPUT, State.BAD_INPUT, State.FAULT}
+_RATE_WINDOW = 5.0
+_STATUS_VALID_FOR = 2.0
+
+
+class Reporter:
+    def __init__(self, node: Node, valid_for: float) -> None:
+        self._node, self._valid_for = node, valid_for
+        self._instance_id = str(uuid.uuid4())
+        self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._results: deque[float] = deque(maxlen=4096)
+        self.status = Status(State.UNKNOWN)
+        self.published_at = 0.0
+
+    def note(self, status: Status) -> None:
+        """Record that a result with `status` goes out."""
+        if status.state != self.status.state:
+            text = f"{status.state.name}: {status.detail}" if status.detail else status.state.name
+            if status.state in _QUIET:
+                self._node.get_logger().info(text)
+            else:
+                self._node.get_logger().warning(text)
+        self.status, self.published_at = status, time.monotonic()
+        if status.ok:
+            self._results.append(self.published_at)
+
+    def message(
+        self, status: Status, model: str, epoch: int, latency: float, substituted: bool
+    ) -> StreamStatus:
+        valid_for = self._valid_for if status.ok else _STATUS_VALID_FOR
+        return StreamStatus(
+            state=int(status.state),
+            detail=status.detail,
+            instance_id=self._instance_id,
+            epoch=epoch,
+            published=self._node.get_clock().now().to_msg(),
+            latency=Duration(seconds=latency).to_msg(),
+            valid_for=Duration(seconds=valid_for).to_msg(),
+            stamp_substituted=substituted,
+            model=model,
+        )
+
+    def diagnose(self, values: dict[str, str]) -> None:
+        state, since = self.status.state, time.monotonic() - _RATE_WINDOW
+        rate = sum(moment > since for moment in self._results) / _RATE_WINDOW
+        values = {"state": state.name, "results_per_second": f"{rate:.1f}", **values}
+        trouble = DiagnosticStatus.ERROR if state in _ERRORS else DiagnosticStatus.WARN
+        entry = DiagnosticStatus(
+            level=DiagnosticStatus.OK if self.status.ok else trouble,
+            name=f"{self._node.get_namespace().rstrip('/')}/{self._node.get_name()}",
+            message=self.status.detail or state.name,
+            values=[KeyValue(key=key, value=value) for key, value in values.items()],
+        )
+        array = DiagnosticArray(status=[entry])
+        array.header.stamp = self._node.get_clock().now().to_msg()
+        self._diagnostics.publish(array)
