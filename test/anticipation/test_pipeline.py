@@ -1,0 +1,76 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from support import media
+from surg_assist.anticipation.pipeline import AnticipationPipeline, PresencePipeline
+from surg_assist.errors import InputError
+from surg_assist.frames.tool_table import read_tool_table
+from surg_assist.results.types import Assistance, Event, Reason, State
+from surg_assist.settings import AnticipationSettings
+
+SCISSORS = media.INSTRUMENTS.index("scissors")
+SETTINGS = AnticipationSettings(device="cpu")
+
+
+@pytest.fixture(scope="module")
+def table(tmp_path_factory):
+    path = tmp_path_factory.mktemp("table") / "table.txt"
+    path.write_text(media.operation())
+    return read_tool_table(path)
+
+
+def play(pipeline, table, seconds):
+    return [pipeline.observe(table.presence[second], second * 10**9) for second in seconds]
+
+
+def test_the_clipper_announces_the_scissors(table):
+    results = play(PresencePipeline(SETTINGS), table, range(700))
+    early, clipping, cutting = (results[second].instruments[SCISSORS] for second in (200, 595, 620))
+    assert early.time_to_use > 160 > 100 > clipping.time_to_use > 5 > cutting.time_to_use
+    assert clipping.time_aleatoric_std > clipping.time_epistemic_std > 0
+    states = [one.assistance_state for one in (early, clipping, cutting)]
+    assert states == [Assistance.IDLE, Assistance.PREPARING, Assistance.IN_USE]
+    assert clipping.trigger_id == cutting.trigger_id > 0
+    for one in (one for result in results for one in result.instruments):
+        assert 0 <= one.time_lower <= one.time_upper <= 180
+        assert one.p_present + one.p_anticipating + one.p_background == pytest.approx(1)
+        assert one.p_within == sorted(one.p_within)
+
+
+def test_a_reset_closes_triggers_and_forgets_the_operation(table):
+    pipeline = PresencePipeline(SETTINGS)
+    first = play(pipeline, table, range(596))
+    closed = {(one.instrument, one.event, one.reason) for one in pipeline.reset()}
+    assert ("scissors", Event.CANCEL, Reason.RESET) in closed
+    again = play(pipeline, table, range(3))
+    assert again[2].instruments[SCISSORS].time_to_use == first[2].instruments[SCISSORS].time_to_use
+
+
+def test_a_pause_counts_as_time_until_it_is_too_long(table):
+    pipeline = PresencePipeline(SETTINGS)
+    assert [r.history for r in play(pipeline, table, [0, 1, 90, 699])] == [0, 1, 90, 0]
+    assert pipeline.epoch == 1
+
+
+def test_a_horizon_past_the_model_is_refused():
+    with pytest.raises(InputError, match=r"horizon: 600 s .* 420 s"):
+        PresencePipeline(AnticipationSettings(horizon=600))
+
+
+@pytest.mark.parametrize("fps", [1, 3, 29.97])
+def test_the_first_frame_of_each_second_is_answered(fps):
+    pipeline = AnticipationPipeline(SETTINGS)
+    results = [pipeline.process(media.frame(i % 9, 1e9 + i / fps)) for i in range(round(3.2 * fps))]
+    answered = [result.history for result in results if result]
+    assert np.floor(np.add(answered, 1e-3)).tolist() == list(range(len(answered)))
+    assert len(answered) >= 3
+
+
+def test_a_dark_view_keeps_the_history():
+    pipeline = AnticipationPipeline(SETTINGS)
+    pipeline.process(media.frame(0, 0))
+    dark = pipeline.process(replace(media.frame(0, 1), image=np.zeros((99, 99, 3), np.uint8)))
+    assert (dark.status.state, dark.instruments) == (State.NO_VIEW, [])
+    assert pipeline.process(media.frame(1, 30)).history == 30

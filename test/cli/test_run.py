@@ -1,0 +1,87 @@
+import cv2
+import numpy as np
+import pytest
+
+from support import media
+from support.commands import command, refusal, rows, succeeds
+
+HEADERS = {
+    "tips.csv": "frame,time,stamp,id,x,y,saliency,uncertainty,measured",
+    "tools.csv": "time,stamp,grasper,bipolar,hook,scissors,clipper,irrigator,specimen_bag",
+    "anticipation.csv": "time,stamp,instrument,time_to_use,time_epistemic_std,time_aleatoric_std,"
+    "time_lower,time_upper,time_balanced,p_present,p_anticipating,p_background,"
+    "class_epistemic_variance,class_aleatoric_variance,has_distribution,assistance_state,"
+    "trigger_id,p_within_10,p_within_30,p_within_60,p_within_120",
+    "triggers.csv": "time,stamp,trigger_id,instrument,event,reason,lead_time,probability,"
+    "time_to_use,class_epistemic_variance,class_aleatoric_variance",
+}
+
+
+@pytest.fixture
+def table(tmp_path):
+    (tmp_path / "table.txt").write_text(media.operation())
+    return tmp_path / "table.txt"
+
+
+def test_a_video_twice_gives_the_same_files(clip, tmp_path):
+    for name in "ab":
+        assert "60/60" in succeeds("surg-assist", "run", clip, "--out", tmp_path / name).stderr
+    for name, header in HEADERS.items():
+        text = (tmp_path / "a" / name).read_text()
+        assert text.startswith(header)
+        assert text == (tmp_path / "b" / name).read_text()
+    tips = [row for row in rows(tmp_path / "a/tips.csv") if row["frame"] == "30"]
+    assert {row["time"] for row in tips} == {"1.2"}
+    assert (media.misses([(float(r["x"]), float(r["y"])) for r in tips], 30) < media.MATCH).all()
+    assert [row["time"] for row in rows(tmp_path / "a/tools.csv")] == ["0", "1", "2"]
+    assert [r["instrument"] for r in rows(tmp_path / "a/anticipation.csv")] == media.INSTRUMENTS * 3
+
+
+def test_a_folder_keeps_its_results_up_to_a_damaged_image(tmp_path):
+    for index, image in enumerate(media.pictures(3)):
+        cv2.imwrite(str(tmp_path / f"{index}.png"), image)
+    succeeds("surg-assist", "run", tmp_path, "--fps", 2, "--out", tmp_path / "whole")
+    assert {row["time"] for row in rows(tmp_path / "whole/tips.csv")} == {"0", "0.5", "1"}
+    (tmp_path / "3.png").write_text("damaged")
+    done = command("surg-assist", "run", tmp_path, "--fps", 2, "--out", tmp_path / "part")
+    assert done.returncode == 2
+    assert "3.png" in done.stderr.splitlines()[-1]
+    assert rows(tmp_path / "part/tips.csv") == rows(tmp_path / "whole/tips.csv")
+
+
+def test_a_tool_table_with_a_parameter_file(table, tmp_path):
+    params = tmp_path / "params.yaml"
+    params.write_text("/**:\n  ros__parameters:\n    horizon: 300\n    lead_times: [45]\n")
+    succeeds("surg-assist", "run", table, "--out", tmp_path, "--params", params, "--horizon", 120)
+    scissors = [r for r in rows(tmp_path / "anticipation.csv") if r["instrument"] == "scissors"]
+    assert len(scissors) == 700
+    assert np.max([float(row["time_upper"]) for row in scissors]) == 120
+    assert float(scissors[595]["p_within_45"]) > 0.3 > float(scissors[200]["p_within_45"])
+    events = [r["event"] for r in rows(tmp_path / "triggers.csv") if r["instrument"] == "scissors"]
+    assert events[-3:] == ["1", "2", "3"]
+
+
+def test_output_is_replaced_only_with_force_and_good_input(table, tmp_path):
+    (tmp_path / "tools.csv").write_text("precious")
+    assert "--force" in refusal("surg-assist", "run", table, "--out", tmp_path)
+    refusal("surg-assist", "run", tmp_path / "missing.mp4", "--out", tmp_path, "--force")
+    assert (tmp_path / "tools.csv").read_text() == "precious"
+    succeeds("surg-assist", "run", table, "--out", tmp_path, "--force")
+    assert len(rows(tmp_path / "tools.csv")) == 700
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--horizon", "-5"], "horizon: Input should be greater than or equal to 10"),
+        (["--horizon", "nan"], "horizon"),
+        (["--fps", "0"], "--fps"),
+        (["--fusion", "best"], "fusion"),
+        (["--tip-model", "nowhere"], "bundle nowhere: no such folder"),
+        (["--params", "nowhere.yaml"], "nowhere.yaml: No such file"),
+        (["--out", "/dev/null/out"], "Not a directory"),
+    ],
+)
+def test_a_mistake_gives_one_line(clip, tmp_path, words, cause):
+    assert cause in refusal("surg-assist", "run", clip, "--out", tmp_path / "out", *words)
+    assert not (tmp_path / "out").exists()

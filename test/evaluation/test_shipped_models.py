@@ -1,0 +1,52 @@
+"""The shipped models keep their scores on real test data."""
+
+import json
+
+import numpy as np
+import pytest
+
+from support.commands import succeeds
+from surg_assist.anticipation.pipeline import AnticipationPipeline
+from surg_assist.evaluation.splits import TEST, operation_number
+from surg_assist.frames.sources import open_source
+from surg_assist.runtime.bundle import load_bundle, shipped
+from surg_assist.settings import AnticipationSettings
+
+
+def evaluate(*words):
+    return json.loads(succeeds("surg-assist", "evaluate", *words, "--json").stdout)
+
+
+def test_tip_f1_on_endovis(data):
+    overall = evaluate("tips", data / "endovis15")["overall"]
+    assert (overall["frames"], overall["labelled"]) == (308, 388)
+    assert overall["f1"] >= 0.70
+
+
+def test_wmae_from_tool_labels(data):
+    report = evaluate("anticipation", data / "cholec80")
+    assert (report["operations"], report["seconds"], report["horizon"]) == (20, 45_088, 180)
+    assert report["time_balanced"]["mean"]["wMAE"] < 0.64
+
+
+def test_tools_and_tips_in_vivo(data):
+    tools = evaluate("tools", data / "m2cai16")["mean"]
+    assert (tools["frames"], tools["average_precision"] > 0.85) == (324, True)
+    tips = evaluate("boxes", data / "m2cai16")["overall"]
+    assert min(tips["boxes_with_tip"], tips["tips_in_box"]) > 0.6
+
+
+def test_the_hook_is_recognised_in_a_test_operation(data):
+    pipeline = AnticipationPipeline(AnticipationSettings())
+    results = map(pipeline.process, open_source(data / "cholec80/clips/video26_0181.mp4"))
+    presence = np.mean([result.tool_presence for result in results if result], axis=0)
+    seen = {tool for tool, share in zip(pipeline.tools, presence, strict=True) if share > 0.5}
+    assert "hook" in seen
+    assert seen <= {"grasper", "hook"}
+
+
+@pytest.mark.parametrize("kind", ["tips", "recogniser"])
+def test_no_test_operation_was_trained_on(kind):
+    used = load_bundle(shipped(kind)).manifest.data
+    clips = [operation_number(shipped(kind) / name) for name in used.get("clips", [])]
+    assert not {*used["boxed_videos"], *clips} & {*TEST, 73}

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+from surg_assist.errors import InputError
+from surg_assist.frames import tables
+from surg_assist.frames.tool_table import read_tool_table
+
+CLEAN = "Frame\tHook\tSpecimenBag\n0\t1\t0\n25\t0\t1\n75\t1\t1\n"
+
+
+def read(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "table.txt").write_bytes(text.encode(encoding))
+    return read_tool_table(tmp_path / "table.txt", ["specimen_bag", "hook"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        CLEAN.replace("\t", ","),
+        CLEAN.replace("\t", " ; "),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\t\n\t\t\n\n"),
+        CLEAN.replace("SpecimenBag", '"Specimen bag"'),
+        CLEAN.replace("\t1", "\t1.0"),
+        CLEAN.upper(),
+        "\ufeff" + CLEAN,
+        "Operation 3, labels\n\n" + CLEAN,
+        CLEAN.replace("25\t", "12\t0\t0\n25\t"),
+    ],
+)
+def test_a_table_as_people_save_it(tmp_path, text):
+    table = read(tmp_path, text)
+    np.testing.assert_array_equal(table.seconds, [0, 1, 3])
+    np.testing.assert_array_equal(table.presence, [[0, 1], [1, 0], [1, 1]])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no header"),
+        (CLEAN.splitlines()[0], "no rows"),
+        (CLEAN.replace("Hook", "Saw"), "no column 'hook'"),
+        (CLEAN.replace("Hook", "specimen_bag"), "repeated"),
+        (CLEAN.replace("25\t0", "25\tyes"), "line 3: hook must be a number"),
+        (CLEAN.replace("25\t0", "25\t0,5"), "decimal point"),
+        (CLEAN.replace("25\t0", "25\t2"), "line 3: hook must be from 0 to 1"),
+        (CLEAN.replace("25\t0", "25\tnan"), "line 3"),
+        (CLEAN.replace("25\t0\t1", "25\t0"), "line 3: 2 cells"),
+        (CLEAN.replace("75", "25"), "line 4: Frame must rise"),
+        (CLEAN.replace("25", "1").replace("75", "2"), "25 fps"),
+    ],
+)
+def test_a_bad_table_names_its_cause(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path, text)
+
+
+def test_another_encoding_and_an_oversized_file(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="UTF-8"):
+        read(tmp_path, CLEAN, "utf-16")
+    monkeypatch.setattr(tables, "MAX_BYTES", 10)
+    with pytest.raises(InputError, match="limit"):
+        read(tmp_path, CLEAN)

@@ -1,0 +1,120 @@
+"""What the nodes do when the camera fails, and when they are told to reset or stop."""
+
+from array import array
+
+import pytest
+from builtin_interfaces.msg import Time
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
+from rcl_interfaces.srv import DescribeParameters, SetParameters
+from rclpy.parameter import Parameter
+from std_srvs.srv import Trigger
+
+from surg_assist.results.types import Event, Reason, State
+
+EAGER = {"trigger_open": 0.01, "trigger_close": 0.0, "trigger_lead_time": 420}
+
+
+def test_each_fault_of_a_camera_is_named_and_survived(rig):
+    rig.start("tip_node", frozen_after=0.5, use_sim_time=True)  # With a /clock that never ticks.
+    camera = rig.camera()
+    rig.collect(rig.tips, State.OK)
+    stuck = bytes(range(256)) * (768 * 432 * 3 // 256)
+    faults = [
+        (lambda m: setattr(m, "encoding", "32FC1"), State.BAD_INPUT, "32FC1"),
+        (lambda m: setattr(m, "data", m.data[:99]), State.BAD_INPUT, "cut short"),
+        (lambda m: setattr(m, "data", array("B", bytes(len(m.data)))), State.NO_VIEW, "dark"),
+        (lambda m: setattr(m, "data", array("B", stuck)), State.FROZEN, "stopped changing"),
+    ]
+    for camera.tamper, state, detail in faults:
+        (*_, message) = rig.collect(rig.tips, state, 2)
+        assert detail in message.status.detail
+        assert not message.tips
+        camera.tamper = lambda message: None
+        assert rig.collect(rig.tips, State.OK)[0].status.epoch == 0
+    camera.unplug()
+    rig.collect(rig.tips, State.NO_INPUT, 2)
+    rig.camera(reliable=False)
+    assert rig.collect(rig.tips, State.OK)[0].status.epoch == 1  # Its clock starts again.
+
+
+def test_zero_and_stuck_stamps(rig):
+    rig.start("tip_node")
+    camera = rig.camera()
+    camera.tamper = lambda message: setattr(message.header, "stamp", Time())
+    (message, *_) = rig.collect(rig.tips, State.OK, 3)
+    assert message.status.stamp_substituted
+    assert message.header.stamp.sec == pytest.approx(message.status.published.sec, abs=30)
+    camera.tamper = lambda message: setattr(message.header, "stamp", Time(sec=5))
+    assert "same stamp" in rig.collect(rig.tips, State.BAD_INPUT)[0].status.detail
+
+
+def test_open_triggers_are_closed_at_a_loss_a_reset_and_a_shutdown(rig):
+    node = rig.start("anticipation_node", **EAGER)
+    rig.collect(rig.anticipation, State.NO_INPUT)
+    rig.until(lambda: rig.node.count_publishers(f"{rig.namespace}/assistance_trigger"))
+    camera = rig.camera()
+
+    def closed_by(action, reason):
+        (*_, message) = rig.collect(rig.anticipation, State.OK, 2)
+        opened = {one.trigger_id for one in message.instruments} - {0}
+        assert opened
+        action()
+        ends = (Event.CANCEL, Event.RELEASED)
+        rig.until(
+            lambda: (
+                opened
+                <= {t.trigger_id for t in rig.triggers if t.event in ends and t.reason == reason}
+            )
+        )
+        return message
+
+    closed_by(camera.timer.cancel, Reason.INPUT_LOST)
+    camera.timer.reset()
+    kept = closed_by(lambda: rig.call(Trigger, "anticipation_node/reset"), Reason.RESET)
+    assert (kept.status.epoch, kept.history > 2) == (0, True)
+    name = [Parameter("operation_id", value="second").to_parameter_msg()]
+    service = "anticipation_node/set_parameters"
+    closed_by(lambda: rig.call(SetParameters, service, parameters=name), Reason.RESET)
+    last = closed_by(lambda: rig.stop(node), Reason.RESET)
+    assert (last.status.epoch, last.operation_id) == (2, "second")
+    rig.until(lambda: rig.anticipation[-1].status.state == State.INACTIVE)
+
+
+def test_the_lifecycle_and_the_parameters_descriptions(rig):
+    node = rig.start("tip_node", autostart=False)
+    rig.camera()
+    rig.collect(rig.tips, State.INACTIVE, 2)
+
+    def change(transition):
+        return rig.call(ChangeState, "tip_node/change_state", transition=Transition(id=transition))
+
+    assert change(Transition.TRANSITION_CONFIGURE).success
+    assert change(Transition.TRANSITION_ACTIVATE).success
+    rig.collect(rig.tips, State.OK)
+    (described,) = rig.call(
+        DescribeParameters, "tip_node/describe_parameters", names=["max_tips"]
+    ).descriptors
+    assert (described.integer_range[0].to_value, described.read_only) == (16, True)
+    assert described.description
+    assert change(Transition.TRANSITION_DEACTIVATE).success
+    rig.collect(rig.tips, State.INACTIVE)
+    rig.stop(node)
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "cause"),
+    [
+        ("tip_node", {"tip_model": "/nowhere"}, "bundle /nowhere: no such folder"),
+        ("tip_node", {"max_tips": 0}, "max_tips: Input should be greater than or equal to 1"),
+        ("anticipation_node", {"horizon": "soon"}, "horizon: Input should be a valid number"),
+        ("anticipation_node", {"horizon": 600}, "horizon: 600 s is past the 420 s"),
+        ("player_node", {"use_sim_time": "maybe"}, "use_sim_time"),
+        ("player_node", {"input": "/nowhere.mp4"}, "/nowhere.mp4: no such file"),
+    ],
+)
+def test_a_bad_configuration_gives_one_line(rig, name, parameters, cause):
+    node = rig.start(name, **parameters)
+    assert rig.exit_status(node) == 2
+    (line,) = rig.log(node).splitlines()
+    assert cause in line

@@ -1,0 +1,146 @@
+"""The installed nodes as processes, with a camera and a listener beside them over real DDS."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import time
+import uuid
+from pathlib import Path
+
+import cv2
+import rclpy
+from ament_index_python.packages import get_package_prefix
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
+from rclpy.time import Time
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+
+from support import media
+from surg_assist.frames.decode import stamp_of
+from surg_assist.msg import AssistanceTrigger, InstrumentAnticipationArray, InstrumentTipArray
+from surg_assist.nodes.images import image_message
+
+DEADLINE = 60
+SCALE = 2
+FIRST_SECOND = 1000
+_PERIOD_NS = 100_000_000
+
+
+def executable(name):
+    return Path(get_package_prefix("surg_assist"), "lib/surg_assist", name)
+
+
+class Camera:
+    """The simulator at 10 Hz, in frames too large for one datagram, on a clock of its own."""
+
+    def __init__(self, node, topic, reliable):
+        reliability = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+        self._node, self._count = node, 0
+        self.publisher = node.create_publisher(
+            Image, topic, QoSProfile(depth=2, reliability=reliability)
+        )
+        self.timer = node.create_timer(_PERIOD_NS / 1e9, self._publish)
+        self.tamper = lambda message: None
+
+    @staticmethod
+    def picture_of(message):
+        """Which of the simulator's pictures a result answers. They play back and forth."""
+        count = (stamp_of(message) - FIRST_SECOND * 10**9) // _PERIOD_NS
+        return 2 * abs(count % 40 - 20)
+
+    def _publish(self):
+        stamp = Time(seconds=FIRST_SECOND, nanoseconds=self._count * _PERIOD_NS).to_msg()
+        header = Header(stamp=stamp, frame_id="scope")
+        picture = media.rendering(self.picture_of(Image(header=header))).image
+        message = image_message(cv2.resize(picture, None, fx=SCALE, fy=SCALE), header)
+        self.tamper(message)
+        self.publisher.publish(message)
+        self._count += 1
+
+    def unplug(self):
+        self._node.destroy_timer(self.timer)
+        self._node.destroy_publisher(self.publisher)
+
+
+class Rig(contextlib.ExitStack):
+    def __init__(self, folder):
+        super().__init__()
+        self._folder, self._logs = folder, {}
+        self.namespace = f"/test_{uuid.uuid4().hex[:8]}"
+        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+        self.callback(rclpy.try_shutdown)
+        self.node = rclpy.create_node("rig", namespace=self.namespace)
+        self.callback(self.node.destroy_node)
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(self.node)
+        self.tips = self.listen(InstrumentTipArray, "instrument_tips")
+        self.anticipation = self.listen(InstrumentAnticipationArray, "instrument_anticipation")
+        self.triggers = self.listen(AssistanceTrigger, "assistance_trigger")
+        self.diagnostics = self.listen(DiagnosticArray, "/diagnostics")
+
+    def listen(self, kind, topic):
+        received = []
+        self.node.create_subscription(kind, topic, lambda message: received.append(message), 100)
+        return received
+
+    def camera(self, topic="image", reliable=True):
+        return Camera(self.node, topic, reliable)
+
+    def spawn(self, *words):
+        log = self._folder / f"{len(self._logs)}.log"
+        with log.open("w") as file:
+            process = subprocess.Popen(words, stdout=file, stderr=file, start_new_session=True)
+        self._logs[process] = log
+        self.callback(self._kill, process)
+        return process
+
+    def start(self, name, *remappings, **parameters):
+        words = [word for rule in (f"__ns:={self.namespace}", *remappings) for word in ("-r", rule)]
+        words += [word for item in parameters.items() for word in ("-p", "{}:={}".format(*item))]
+        return self.spawn(executable(name), "--ros-args", *words)
+
+    def _kill(self, process):
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+    def log(self, process):
+        return self._logs[process].read_text()
+
+    def until(self, condition):
+        deadline = time.monotonic() + DEADLINE
+        while not (value := condition()):
+            assert time.monotonic() < deadline, "\n".join(map(self.log, self._logs))
+            self._executor.spin_once(timeout_sec=0.05)
+        return value
+
+    def collect(self, received, state, count=1):
+        """The next `count` messages whose status is `state`."""
+        first = len(received)
+
+        def enough():
+            matching = [one for one in received[first:] if one.status.state == state]
+            return len(matching) >= count and matching
+
+        return self.until(enough)
+
+    def call(self, kind, service, **fields):
+        client = self.node.create_client(kind, service)
+        self.until(client.service_is_ready)
+        future = client.call_async(kind.Request(**fields))
+        self.until(future.done)
+        return future.result()
+
+    def exit_status(self, process):
+        self.until(lambda: process.poll() is not None)
+        return process.returncode
+
+    def stop(self, process, number=signal.SIGINT):
+        """Signal the whole group, as a terminal does, and require a clean end."""
+        os.killpg(process.pid, number)
+        assert self.exit_status(process) == 0, self.log(process)
+        assert "Traceback" not in self.log(process)

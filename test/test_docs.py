@@ -1,0 +1,22 @@
+import re
+
+from support.media import ROOT
+from surg_assist.settings import NAMES
+
+REFERENCE = (ROOT / "docs/reference.md").read_text()
+
+
+def test_the_reference_shows_the_planner_that_is_tested():
+    assert (ROOT / "examples/planner.py").read_text().partition('"""\n\n')[2] in REFERENCE
+
+
+def test_the_reference_names_every_parameter_and_field():
+    definitions = "".join(path.read_text() for path in (ROOT / "msg").glob("*.msg"))
+    fields = re.findall(r"^[^#\s]+ (\w+)", definitions, re.MULTILINE)
+    assert [name for name in [*NAMES, *fields] if f"`{name}`" not in REFERENCE] == []
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("models/*/README.md")]:
+        for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+            assert (page.parent / link).exists(), f"{page}: {link}"

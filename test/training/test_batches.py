@@ -1,0 +1,31 @@
+import cv2
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from surg_assist_training.tips.batches import draw_view
+from surg_assist_training.tips.examples import Example
+
+
+@given(st.integers(0, 10_000), st.sampled_from(["image", "flow"]))
+def test_the_target_moves_with_the_input(seed, modality):
+    image = cv2.circle(np.zeros((144, 256, 3), np.uint8), (150, 62), 5, (255, 255, 255), -1)
+    flow = np.zeros((72, 128, 2), np.float32)
+    flow[29:34, 73:78] = 3
+    example = Example(image, np.array([[150, 62.0]]), flow=flow)
+    view = draw_view(np.random.default_rng(seed), example, modality)
+    mark = np.abs(view.input - view.input[:, :1, :1]).sum(axis=0)
+    mark = cv2.resize(mark, (64, 36), interpolation=cv2.INTER_AREA)
+    centres = [
+        np.tensordot(np.indices(one.shape), one, 2) / one.sum() for one in (mark, view.target)
+    ]
+    np.testing.assert_allclose(*centres, atol=0.4)
+
+
+def test_a_box_without_a_placed_tip_is_not_called_empty():
+    box = np.array([[100, 50, 160, 90.0]])
+    example = Example(np.zeros((144, 256, 3), np.uint8), np.empty((0, 2)), box)
+    view = draw_view(np.random.default_rng(0), example, "image")
+    (prior,) = view.priors
+    assert not view.known[np.isfinite(prior)].any()
+    assert view.known.mean() > 0.7

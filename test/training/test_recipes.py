@@ -1,0 +1,99 @@
+"""The shipped recipes, scaled down, through the real command."""
+
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+import yaml
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from support import media
+from support.commands import refusal, succeeds
+from surg_assist.anticipation.pipeline import AnticipationPipeline
+from surg_assist.runtime.bundle import load_bundle, shipped
+from surg_assist.settings import AnticipationSettings, TipSettings
+from surg_assist.tips.pipeline import TipPipeline
+from surg_assist_training.cookbook import read_recipe
+
+BRIEF = {"steps": 2, "batch_size": 2}
+
+
+def merged(base, changes):
+    return base | {
+        key: merged(base[key], value) if isinstance(value, dict) else value
+        for key, value in changes.items()
+    }
+
+
+def training(name, data, folder, **changes):
+    recipe = yaml.safe_load((media.ROOT / f"training/recipes/{name}.yaml").read_text())
+    (folder / "recipe.yaml").write_text(yaml.safe_dump(merged(recipe, changes)))
+    return ["surg-assist-train", folder / "recipe.yaml", "--data", data, "--out", folder / "bundle"]
+
+
+@pytest.mark.parametrize("kind", ["tips", "recogniser", "anticipation"])
+def test_a_shipped_bundle_came_from_its_recipe(kind):
+    recipe, _ = read_recipe(media.ROOT / f"training/recipes/{kind}.yaml")
+    assert load_bundle(shipped(kind)).manifest.recipe == recipe.model_dump(mode="json")
+
+
+def test_the_hazard_model_learns_and_logs(toy_data, tmp_path):
+    changes = {"phase_tables": None, "copies": 2, "schedule": {"steps": 150, "batch_size": 128}}
+    words = training("anticipation", toy_data, tmp_path, **changes)
+    assert "150/150" in succeeds(*words).stderr
+    # Always answering "not expected" scores 0.75.
+    assert load_bundle(tmp_path / "bundle").manifest.validation["wMAE_180"] < 0.6
+    log = EventAccumulator(str(tmp_path / "bundle.work/tensorboard/hazard")).Reload()
+    assert log.Scalars("loss")[-1].value < log.Scalars("loss")[0].value / 2
+    assert "--force" in refusal(*words)
+    other = training("anticipation", toy_data, tmp_path, **changes, seed=1)
+    assert "another recipe" in refusal(*other, "--force")
+
+
+def test_a_killed_run_resumes_to_the_same_weights(toy_data, tmp_path):
+    changes = {
+        "phase_tables": None,
+        "copies": 1,
+        "schedule": {"steps": 400, "batch_size": 64, "validate_every": 50},
+    }
+    words = [*training("anticipation", toy_data, tmp_path, **changes), "--device", "cpu"]
+    with subprocess.Popen(words, stderr=subprocess.DEVNULL) as process:
+        while not (tmp_path / "bundle.work/checkpoints/hazard.pt").exists():
+            with pytest.raises(subprocess.TimeoutExpired):
+                process.wait(0.005)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    assert not (tmp_path / "bundle").exists()
+    assert " 0/400" not in succeeds(*words).stderr
+    succeeds(*words, "--out", tmp_path / "whole")
+    resumed, whole = (load_bundle(tmp_path / name).manifest for name in ("bundle", "whole"))
+    assert resumed.checksums == whole.checksums
+
+
+def test_tip_ensembles_train_in_parallel_and_serve(toy_data, tmp_path):
+    ensemble = {"network": {"members": 2}, "schedule": BRIEF}
+    sizes = {"examples": 6, "with_flow": 4, "dry_lab": 2, "composites": 2, "validation": 2}
+    changes = {"image": ensemble, "flow": ensemble, "scout": BRIEF, "simulation": sizes}
+    succeeds(*training("tips", toy_data, tmp_path, **changes), "--jobs", 2)
+    pipeline = TipPipeline(TipSettings(tip_model=str(tmp_path / "bundle")))
+    assert pipeline.process(media.frame(0)).status.ok
+    assert pipeline.maps.uncertainty.max() > 0
+    assert load_bundle(tmp_path / "bundle").manifest.data["clips"] == ["video02_0100.mp4"]
+
+
+def test_the_recogniser_is_fine_tuned_and_serves(toy_data, tmp_path):
+    words = training("recogniser", toy_data, tmp_path, schedule=BRIEF)
+    succeeds(*words, "--init", shipped("recogniser"))
+    before, after = (
+        load_bundle(path).weights("recogniser")["head.weight"]
+        for path in (shipped("recogniser"), tmp_path / "bundle")
+    )
+    assert 0 < np.abs(after - before).max() < 0.01
+    pipeline = AnticipationPipeline(AnticipationSettings(recogniser_model=str(tmp_path / "bundle")))
+    assert len(pipeline.process(media.frame(0)).tool_presence) == 7
+
+
+def test_a_bad_recipe_gives_one_line(toy_data, tmp_path):
+    words = training("anticipation", toy_data, tmp_path, schedule={"steps": 0})
+    assert "schedule.steps: Input should be greater than 0" in refusal(*words)
