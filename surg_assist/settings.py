@@ -19,7 +19,7 @@ class PipelineSettings(Validated):
         default=5.0, ge=0.5, le=86400, description="Seconds of identical pixels before FROZEN"
     )
     max_pause: float = Field(
-        default=600.0, ge=2, le=86400, description="Seconds without a view that start a new epoch"
+        default=600.0, ge=2, le=86400, description="Seconds of pause that start a new epoch"
     )
     compressed: bool = Field(default=False, description="Read image/compressed in place of image")
     input_timeout: float = Field(

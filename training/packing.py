@@ -29,6 +29,7 @@ class Trained:
     kind: Kind
     architecture: str
     config: Validated
+    preprocessing: dict[str, str]
     graphs: dict[str, Graph]
     data: dict[str, Any]
     validation: dict[str, Any]
@@ -77,6 +78,7 @@ def write_bundle(trained: Trained, recipe: Validated, out: Path) -> None:
         architecture=trained.architecture,
         networks=list(trained.graphs),
         config=trained.config.model_dump(mode="json"),
+        preprocessing=trained.preprocessing,
         recipe=recipe.model_dump(mode="json"),
         data=trained.data,
         validation=trained.validation,

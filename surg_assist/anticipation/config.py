@@ -9,6 +9,15 @@ from surg_assist.common import Validated
 
 RECOGNISER_ARCHITECTURE = "resnet18"
 HAZARD_ARCHITECTURE = "hazard"
+RECOGNISER_PREPROCESSING = {
+    "image": "RGB, cropped to inside the scope's border, stretched, standardised as for ImageNet"
+}
+HAZARD_PREPROCESSING = {
+    "presence": "each tool's probability, once a second",
+    "elapsed": "seconds since the last step; 0 at the first",
+    "state": "zeros at the first step, then next_state",
+    "masks": "0 with the chance dropout, else 1 / (1 - dropout); the same for a whole operation",
+}
 
 Name = Annotated[str, Field(pattern=r"^\w+$")]
 """Names become CSV cells, so none may look like a spreadsheet's formula."""

@@ -36,6 +36,9 @@ class Forecaster:
         # The same masks in every operation make a replay give the same answer.
         self._masks = dropout_masks(np.random.default_rng(0), config, config.samples)
         self.reset()
+        with bundle.trial():
+            self.step(np.zeros(len(config.tools)), 0.0)
+        self.reset()
 
     def _build(self) -> "nn.Module":
         from surg_assist.anticipation.hazard_network import HazardNetwork

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from surg_assist.anticipation.config import RECOGNISER_ARCHITECTURE, RecogniserConfig
 from surg_assist.anticipation.preprocessing import recogniser_input
 from surg_assist.common import Floats, Image
@@ -15,18 +17,21 @@ if TYPE_CHECKING:
 
 
 class Recogniser:
-    def __init__(self, path: str, tools: Sequence[str], device: str, threads: int) -> None:
-        """Calls give the probabilities of `tools`, in that order."""
+    def __init__(self, path: str, tools: Sequence[str] | None, device: str, threads: int) -> None:
+        """Calls give the probabilities of `tools`, in that order, or of all that it knows."""
         bundle = open_bundle(path, "recogniser", RECOGNISER_ARCHITECTURE)
         self._config = bundle.config(RecogniserConfig)
-        if missing := [tool for tool in tools if tool not in self._config.tools]:
+        self.tools = list(tools or self._config.tools)
+        if missing := [tool for tool in self.tools if tool not in self._config.tools]:
             raise InputError(
                 f"bundle {bundle.path} doesn't recognise {', '.join(missing)}, "
                 "which the anticipation model needs"
             )
-        self._columns = [self._config.tools.index(tool) for tool in tools]
+        self._columns = [self._config.tools.index(tool) for tool in self.tools]
         self._network = open_network(bundle, "recogniser", device, threads, self._build)
         self.model = bundle.label
+        with bundle.trial():
+            self(np.zeros((64, 64, 3), np.uint8))
 
     def _build(self) -> "nn.Module":
         from surg_assist.anticipation.recogniser_network import RecogniserNetwork

@@ -41,7 +41,11 @@ def export(
     out.mkdir(parents=True, exist_ok=True)
     for target, (loaded, name) in networks.items():
         model = loaded.onnx_model(name)
-        details = {"model": loaded.label, "config": json.dumps(loaded.manifest.config)}
+        details = {
+            "model": loaded.label,
+            "config": json.dumps(loaded.manifest.config),
+            "preprocessing": json.dumps(loaded.manifest.preprocessing),
+        }
         onnx.helper.set_model_props(model, details)
         onnx.save(model, target)
         print(target)

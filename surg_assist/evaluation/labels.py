@@ -1,12 +1,14 @@
 """Readers for tip, box and phase labels."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
 from surg_assist.common import Floats
+from surg_assist.errors import InputError
 from surg_assist.frames.tables import read_table, snake_case
 from surg_assist.frames.tool_table import TABLE_FPS
 
@@ -63,6 +65,15 @@ def read_boxes(path: Path) -> list[BoxedImage]:
         BoxedImage(image, int(videos[members[0]]), [tools[row] for row in members], boxes[members])
         for image, members in rows.items()
     ]
+
+
+def boxes_of_videos(data: Path, videos: Collection[int]) -> list[BoxedImage]:
+    """From a `boxes.csv` or its folder."""
+    path = data / "boxes.csv" if data.is_dir() else data
+    images = [image for image in read_boxes(path) if image.video in videos]
+    if missing := set(videos) - {image.video for image in images}:
+        raise InputError(f"{path} has no frames of video {min(missing)}")
+    return images
 
 
 def read_phases(path: Path, seconds: Floats) -> list[str]:

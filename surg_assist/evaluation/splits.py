@@ -8,6 +8,8 @@ from surg_assist.errors import InputError
 # The test list is that of published code derived from Rivoir et al.'s.
 TEST = frozenset({7, 8, 11, 14, 19, 23, 26, 27, 28, 30, 33, 35, 40, 54, 57, 59, 63, 65, 67, 68})
 VALIDATION = frozenset({1, 9, 17, 25, 37, 44, 50, 58, 69, 75})
+BOX_TEST = (67, 73)
+"""The test videos among those that m2cai16 has boxes for."""
 
 
 def operation_number(path: Path) -> int | None:

@@ -30,7 +30,7 @@ class Camera:
 
 def camera_of(info: Any) -> Camera | None:
     """From a `sensor_msgs/CameraInfo`; None if it is uncalibrated or its lens model is unknown."""
-    matrix, distortion = np.reshape(info.k, (3, 3)), np.array(info.d, float)
+    matrix, distortion = np.array(info.k, float).reshape(3, 3), np.array(info.d, float)
     fisheye = info.distortion_model == "equidistant"
     if not distortion.any():
         distortion = np.zeros(4)

@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,14 +15,16 @@ from surg_assist.errors import InputError, blame
 from surg_assist.frames.frame import NANOSECONDS, Frame, check_size
 
 SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
+_FORMATS = ["JPEG", "PNG", "BMP", "TIFF", "WEBP"]
 
 
 def decode_compressed(data: bytes) -> Image:
     """Decode an image file's bytes. The size in its header is checked before any pixel."""
     try:
-        with Pillow.open(
-            io.BytesIO(data), formats=["JPEG", "PNG", "BMP", "TIFF", "WEBP"]
-        ) as header:
+        with (
+            warnings.catch_warnings(action="ignore", category=Pillow.DecompressionBombWarning),
+            Pillow.open(io.BytesIO(data), formats=_FORMATS) as header,
+        ):
             check_size(*header.size)
     except Pillow.DecompressionBombError:
         raise InputError("the image is too large: 8K at most") from None

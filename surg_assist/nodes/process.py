@@ -27,6 +27,7 @@ def main(name: str) -> NoReturn:
     stop = StopRequest()  # First, since the imports take long enough to be interrupted.
     import cv2
     import rclpy
+    from rclpy.exceptions import ParameterException
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
 
@@ -37,7 +38,9 @@ def main(name: str) -> NoReturn:
     try:
         with blame("bad ROS arguments", RuntimeError):
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-        node = importlib.import_module(f"surg_assist.nodes.{name}").NODE()
+        node_class = importlib.import_module(f"surg_assist.nodes.{name}").NODE
+        with blame("bad parameter", ParameterException):  # Those that rclpy itself declares.
+            node = node_class()
         executor = SingleThreadedExecutor()
         executor.add_node(node)
         while not stop.is_set and not node.finished:

@@ -6,6 +6,7 @@ tensor's name is `<network>.<its name in the network>`.
 
 import hashlib
 import json
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -31,7 +32,9 @@ class Manifest(Validated):
     architecture: str
     networks: list[str]
     config: dict[str, Any]
-    """Sizes, preprocessing, class names and calibration, in the architecture's own schema."""
+    """Sizes, class names and calibration, in the architecture's own schema."""
+    preprocessing: dict[str, str]
+    """How each input is made, for other programs. The architecture fixes it."""
     recipe: dict[str, Any]
     data: dict[str, Any]
     validation: dict[str, Any]
@@ -52,6 +55,10 @@ class Bundle:
     def config(self, schema: type[Config]) -> Config:
         with blame(f"bundle {self.path} has a damaged {MANIFEST}"):
             return schema.model_validate(self.manifest.config)
+
+    def trial(self) -> AbstractContextManager[None]:
+        """Around a first run, which warms the back end up and shows that the manifest is true."""
+        return blame(f"bundle {self.path} doesn't run as its {MANIFEST} describes", Exception)
 
     def weights(self, network: str) -> dict[str, Array]:
         """One network's tensors, with half precision widened to float32."""

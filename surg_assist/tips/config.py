@@ -1,6 +1,6 @@
 """What a tip bundle stores beside its weights, and the sizes that its networks work at."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
@@ -13,6 +13,12 @@ ARCHITECTURE = "dense_ensembles"
 IMAGE_SIZE = (256, 144)
 FLOW_SIZE = (128, 72)
 MAP_SIZE = (64, 36)
+
+PREPROCESSING = {
+    "image": "BGR stretched to 256x144; sqrt(value / 255), less its mean, over its std + 0.05",
+    "flow": "DIS flow per 0.12 s in pixels of 256x144, sampled at 128x72, less its median, "
+    "over its 98th percentile speed (0.5 at least), clipped to 2",
+}
 
 Modality = Literal["image", "flow"]
 _Block = tuple[PositiveInt, PositiveInt, PositiveInt]
@@ -35,7 +41,7 @@ class TipConfig(Validated):
     flow: EnsembleShape
     fusion: Fusion
     """The default."""
-    thresholds: dict[Fusion, float] = Field(min_length=5)
+    thresholds: dict[Fusion, Annotated[float, Field(gt=0, lt=1)]] = Field(min_length=5)
     """The least saliency of a new tip, under each fusion."""
     error_scale: PositiveFloat
     """Turns a peak's spread into the standard deviation of the tip's position."""

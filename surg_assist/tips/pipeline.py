@@ -13,7 +13,14 @@ from surg_assist.results.types import TipResult
 from surg_assist.runtime.backends import Network, open_network, resolve_device
 from surg_assist.runtime.bundle import open_bundle
 from surg_assist.settings import TipSettings
-from surg_assist.tips.config import ARCHITECTURE, IMAGE_SIZE, MAP_SIZE, Modality, TipConfig
+from surg_assist.tips.config import (
+    ARCHITECTURE,
+    FLOW_SIZE,
+    IMAGE_SIZE,
+    MAP_SIZE,
+    Modality,
+    TipConfig,
+)
 from surg_assist.tips.flow import MotionEstimator
 from surg_assist.tips.fusion import Maps, fuse, motion_evidence
 from surg_assist.tips.peaks import Peak, find_peaks
@@ -49,6 +56,10 @@ class TipPipeline:
 
         self._image_ensemble, self._flow_ensemble = ensemble("image"), ensemble("flow")
         self._motion = MotionEstimator()
+        with bundle.trial():
+            self._fused(
+                np.zeros((*IMAGE_SIZE[::-1], 3), "u1"), np.zeros((*FLOW_SIZE[::-1], 2), "f4")
+            )
         self.epoch = -1
         self.reset()
 

@@ -11,7 +11,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import trange
 
-from surg_assist.anticipation.config import HAZARD_ARCHITECTURE, HazardConfig, HazardShape
+from surg_assist.anticipation.config import (
+    HAZARD_ARCHITECTURE,
+    HAZARD_PREPROCESSING,
+    HazardConfig,
+    HazardShape,
+)
 from surg_assist.anticipation.distribution import TimeBins
 from surg_assist.anticipation.hazard_network import HazardNetwork
 from surg_assist.anticipation.uncertainty import dropout_masks
@@ -138,6 +143,7 @@ def train(recipe: AnticipationRecipe, run: Run) -> Trained:
         "anticipation",
         HAZARD_ARCHITECTURE,
         config,
+        HAZARD_PREPROCESSING,
         {"hazard": Graph(network, example, ["chances", "next_state"])},
         data={"operations": len(operations), "seconds": sum(len(op.seconds) for op in operations)},
         validation={"operations": len(held_out), "seconds": len(held_features), **scores},

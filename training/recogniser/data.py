@@ -10,12 +10,11 @@ from numpy.random import Generator
 from surg_assist.anticipation.config import RecogniserConfig
 from surg_assist.anticipation.preprocessing import normalise, view_box
 from surg_assist.common import Floats, Image
-from surg_assist.errors import InputError
 from surg_assist.evaluation.labels import BoxedImage
 from surg_assist.evaluation.splits import operation_number
+from surg_assist.evaluation.tools import tool_indices
 from surg_assist.frames.frame import NANOSECONDS, resize
 from surg_assist.frames.stills import read_image
-from surg_assist.frames.tables import name_key
 from surg_assist.frames.tool_table import read_tool_table
 from surg_assist.frames.video import VideoSource
 from surg_assist_training.augment import box_corners, move_points, random_view, recolour
@@ -36,10 +35,7 @@ class Example:
 
 
 def boxed_example(boxed: BoxedImage, tools: list[str]) -> Example:
-    keys = [name_key(tool) for tool in tools]
-    if unknown := [tool for tool in boxed.tools if name_key(tool) not in keys]:
-        raise InputError(f"{boxed.path}: tool '{unknown[0]}' is not among the recipe's tools")
-    indices = [keys.index(name_key(tool)) for tool in boxed.tools]
+    indices = tool_indices(boxed, tools)
     presence = np.isin(np.arange(len(tools)), indices).astype(np.float32)
     return Example(read_image(boxed.path), presence, list(zip(indices, boxed.boxes, strict=True)))
 

@@ -11,7 +11,11 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
-from surg_assist.anticipation.config import RECOGNISER_ARCHITECTURE, RecogniserConfig
+from surg_assist.anticipation.config import (
+    RECOGNISER_ARCHITECTURE,
+    RECOGNISER_PREPROCESSING,
+    RecogniserConfig,
+)
 from surg_assist.anticipation.preprocessing import recogniser_input
 from surg_assist.anticipation.recogniser_network import RecogniserNetwork, pool
 from surg_assist.common import Validated
@@ -90,6 +94,7 @@ def train(recipe: RecogniserRecipe, run: Run) -> Trained:
         "recogniser",
         RECOGNISER_ARCHITECTURE,
         config,
+        RECOGNISER_PREPROCESSING,
         {"recogniser": Graph(network, example, ["presence"])},
         data={
             "boxed_frames": len(train_images),

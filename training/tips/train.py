@@ -2,7 +2,7 @@
 
 import torch
 
-from surg_assist.tips.config import ARCHITECTURE, FLOW_SIZE, IMAGE_SIZE, TipConfig
+from surg_assist.tips.config import ARCHITECTURE, FLOW_SIZE, IMAGE_SIZE, PREPROCESSING, TipConfig
 from surg_assist_training.loop import Run
 from surg_assist_training.packing import Graph, Trained
 from surg_assist_training.tips.calibration import calibrate
@@ -31,6 +31,7 @@ def train(recipe: TipRecipe, run: Run) -> Trained:
         "tips",
         ARCHITECTURE,
         config,
+        PREPROCESSING,
         {
             "image": Graph(images, {"image": torch.zeros(1, 3, *IMAGE_SIZE[::-1])}, ["saliency"]),
             "flow": Graph(flows, {"flow": torch.zeros(1, 2, *FLOW_SIZE[::-1])}, ["saliency"]),

@@ -8,7 +8,10 @@ Each stage resumes from the work folder, so asking for a finished member only lo
 """
 
 import multiprocessing
+import os
 import signal
+import threading
+from concurrent.futures import ProcessPoolExecutor
 from functools import cached_property, partial
 
 import cv2
@@ -121,17 +124,26 @@ class Trainer:
             # Fill the cache here, so that the workers only read it.
             _ = self._mixture(modality), self.sets.simulated_validation
             context = multiprocessing.get_context("spawn")
-            with context.Pool(self._run.jobs, _start_worker, (self._recipe, self._run)) as pool:
-                pool.map(partial(_train_in_worker, modality), indices, chunksize=1)
+            arguments = (self._recipe, self._run)
+            with ProcessPoolExecutor(self._run.jobs, context, _start_worker, arguments) as pool:
+                list(pool.map(partial(_train_in_worker, modality), indices))
         return Ensemble([self.member(modality, index) for index in indices]).eval()
 
 
 _worker: Trainer
 
 
+def _end_with_parent() -> None:
+    """A worker that outlived a killed run would write the checkpoints of the resumed one."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
 def _start_worker(recipe: TipRecipe, run: Run) -> None:
     global _worker
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent ends the pool.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     _worker = Trainer(recipe, run)
