@@ -6,7 +6,7 @@ INSTALLED := $(shell find surg_assist training models config examples launch scr
 
 .PHONY: demo test lint setup clean
 
-# INPUT and DURATION reach the shell through the environment, so a name may hold any character.
+# INPUT and DURATION reach the shell through the environment, so a name may hold spaces and quotes.
 demo: install/.built
 	@scripts/isolated scripts/rosenv python -m surg_assist.nodes.demo \
 		$${INPUT:+--input "$$INPUT"} $${DURATION:+--duration "$$DURATION"}

@@ -1,6 +1,7 @@
 """Delimited text tables, as people and spreadsheets save them."""
 
 import csv
+import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,8 +50,11 @@ class Table:
             except ValueError:
                 hint = " with a decimal point and no separators" if "," in cell else ""
                 raise self.error(row, f"{column} must be a number{hint}, not '{cell}'") from None
-            if not (low <= value <= high and abs(value) < np.inf):
-                raise self.error(row, f"{column} must be from {low:g} to {high:g}, not '{cell}'")
+            if not math.isfinite(value):
+                raise self.error(row, f"{column} must be a finite number, not '{cell}'")
+            if not low <= value <= high:
+                bounds = f"from {low:.0f} to {high:.0f}" if high < np.inf else f"at least {low:.0f}"
+                raise self.error(row, f"{column} must be {bounds}, not '{cell}'")
             if whole and not value.is_integer():
                 raise self.error(row, f"{column} must be a whole number, not '{cell}'")
         return values

@@ -46,7 +46,7 @@ def test_a_table_as_people_save_it(tmp_path, text):
         (CLEAN.replace("25\t0", "25\tyes"), "line 3: hook must be a number"),
         (CLEAN.replace("25\t0", "25\t0,5"), "decimal point"),
         (CLEAN.replace("25\t0", "25\t2"), "line 3: hook must be from 0 to 1"),
-        (CLEAN.replace("25\t0", "25\tnan"), "line 3"),
+        (CLEAN.replace("25\t0", "25\tnan"), "line 3: hook must be a finite number"),
         (CLEAN.replace("25\t0\t1", "25\t0"), "line 3: 2 cells"),
         (CLEAN.replace("75", "25"), "line 4: Frame must rise"),
         (CLEAN.replace("25", "1").replace("75", "2"), "25 fps"),

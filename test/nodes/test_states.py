@@ -1,5 +1,6 @@
 """What the nodes do when the camera fails, and when they are told to reset or stop."""
 
+import sys
 from array import array
 
 import pytest
@@ -36,6 +37,17 @@ def test_each_fault_of_a_camera_is_named_and_survived(rig):
     rig.collect(rig.tips, State.NO_INPUT, 2)
     rig.camera(reliable=False)
     assert rig.collect(rig.tips, State.OK)[0].status.epoch == 1  # Its clock starts again.
+
+
+def test_an_error_in_the_model_is_a_fault_and_not_the_end(rig):
+    script = (
+        "from surg_assist.tips import pipeline; from surg_assist.nodes.process import main;"
+        "pipeline.find_peaks = lambda *_: 1 / 0; main('tip_node')"
+    )
+    node = rig.spawn(sys.executable, "-c", script, "--ros-args", "-r", f"__ns:={rig.namespace}")
+    rig.camera()
+    assert "ZeroDivisionError" in rig.collect(rig.tips, State.FAULT, 2)[-1].status.detail
+    assert node.poll() is None
 
 
 def test_zero_and_stuck_stamps(rig):
