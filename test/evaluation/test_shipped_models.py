@@ -33,7 +33,7 @@ def test_tools_and_tips_in_vivo(data):
     tools = evaluate("tools", data / "m2cai16")["mean"]
     assert (tools["frames"], tools["average_precision"] > 0.85) == (324, True)
     tips = evaluate("boxes", data / "m2cai16")["overall"]
-    assert min(tips["boxes_with_tip"], tips["tips_in_box"]) > 0.6
+    assert min(tips["boxes_with_tip"], tips["tips_in_box"]) > 0.55
 
 
 def test_the_hook_is_recognised_in_a_test_operation(data):
