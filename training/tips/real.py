@@ -13,7 +13,7 @@ from surg_assist.evaluation.labels import BoxedImage, read_tips
 from surg_assist.frames.frame import NANOSECONDS
 from surg_assist.frames.stills import read_image
 from surg_assist.frames.video import VideoSource
-from surg_assist.tips.config import IMAGE_SIZE, MAP_SIZE
+from surg_assist.tips.config import IMAGE_SIZE
 from surg_assist.tips.flow import MotionEstimator
 from surg_assist.tips.networks import Ensemble
 from surg_assist.tips.peaks import find_peaks
@@ -21,6 +21,7 @@ from surg_assist.tips.preprocessing import image_input, rescale, shrink
 from surg_assist_training.loop import Run
 from surg_assist_training.tips.batches import CELL_CENTRES, box_prior
 from surg_assist_training.tips.examples import Example
+from surg_assist_training.tips.scoring import points_of
 
 _UNSURE, _SURE = 0.15, 0.35
 
@@ -75,8 +76,7 @@ def clip_examples(clips: list[Path], images: Ensemble, every: int, run: Run) -> 
             flow = estimator.update(small, frame.stamp_ns / NANOSECONDS).flow
             if frame.index % every == every - 1:
                 peaks = find_peaks(_saliency(images, small, run, [()]), _UNSURE, 4)
-                cells = np.reshape([peak.position for peak in peaks], (-1, 2))
-                points = rescale(cells, MAP_SIZE, IMAGE_SIZE)
+                points = points_of(peaks)
                 sure = np.array([peak.height > _SURE for peak in peaks], bool)
                 ignored = np.hstack([points[~sure] - 12, points[~sure] + 12])
                 examples.append(
