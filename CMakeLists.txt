@@ -43,10 +43,11 @@ ament_get_python_install_dir(python_dir)
 set(package_dir ${python_dir}/${PROJECT_NAME})
 file(GLOB modules CONFIGURE_DEPENDS surg_assist/[a-z]*.py)
 install(FILES ${modules} DESTINATION ${package_dir})
-foreach(layer anticipation cli evaluation frames nodes results runtime simulation tips)
+foreach(layer anticipation bench cli evaluation frames nodes offline results runtime simulation tips)
   install(DIRECTORY surg_assist/${layer} DESTINATION ${package_dir} PATTERN "*.pyc" EXCLUDE)
 endforeach()
 install(DIRECTORY models/anticipation models/recogniser models/tips DESTINATION ${package_dir}/models)
+install(DIRECTORY msg/ DESTINATION ${package_dir}/interfaces)
 install(DIRECTORY training/ DESTINATION ${package_dir}_training PATTERN "*.pyc" EXCLUDE)
 
 install(

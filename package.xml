@@ -33,8 +33,10 @@
 
   <!--
     rosdep has no keys for av, onnx and safetensors, and Ubuntu's pydantic and typer are too old.
-    requirements/runtime.txt installs those, and all of the following, into a virtual environment.
+    requirements/runtime.txt installs those, mcap and the following into a virtual environment.
   -->
+  <exec_depend>python3-jinja2</exec_depend>
+  <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-onnxruntime-pip</exec_depend>
   <exec_depend>python3-opencv</exec_depend>

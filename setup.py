@@ -1,10 +1,11 @@
-"""The pip package. It takes in training/ and models/, which lie beside the source."""
+"""The pip package. It takes in training/, models/ and msg/, which lie beside the source."""
 
 from setuptools import find_packages, setup
 
 setup(
     packages=[
         *find_packages(include=["surg_assist", "surg_assist.*"]),
+        "surg_assist.interfaces",
         "surg_assist.models",
         "surg_assist_training",
         "surg_assist_training.recipes",
@@ -12,12 +13,15 @@ setup(
     ],
     package_dir={
         "surg_assist": "surg_assist",
+        "surg_assist.interfaces": "msg",
         "surg_assist.models": "models",
         "surg_assist_training": "training",
     },
     package_data={
+        "surg_assist.evaluation.report": ["page.html"],
+        "surg_assist.interfaces": ["*.msg"],
         "surg_assist.models": ["anticipation/*", "recogniser/*", "tips/*"],
-        "surg_assist_training.recipes": ["*.yaml"],
+        "surg_assist_training.recipes": ["*.csv", "*.yaml"],
     },
     options={"build": {"build_base": "build/pip"}},  # The rest of build/ is colcon's.
 )

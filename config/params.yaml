@@ -22,11 +22,17 @@
     horizon: 180.0
     lead_times: [10.0, 30.0, 60.0, 120.0]
     operation_id: ""
-    trigger_lead_time: 60.0
-    trigger_open: 0.2
-    trigger_close: 0.1
+    state_file: ""
+    trigger_max_uncertainty: 0.25
     trigger_expiry: 120.0
-    trigger_release: 30.0
+    # The bundle has its own values of these for each instrument. Set them for all, or for one.
+    # trigger_lead_time: 60.0
+    # trigger_open: 0.2
+    # trigger_close: 0.1
+    # trigger_renew: false
+    # trigger_release: 30.0
+    # triggers:
+    #   scissors: {lead_time: 30.0, open: 0.3, close: 0.15}
     device: auto
     threads: 1
     compressed: false

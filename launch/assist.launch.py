@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, TimerAction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
@@ -20,6 +20,9 @@ ARGUMENTS = {
     "tip_model": "A tip bundle to use in place of the shipped one",
     "anticipation_model": "Likewise, an anticipation bundle",
     "recogniser_model": "Likewise, a recogniser bundle",
+    "fusion": "auto, img, of, p-fus, l-fus, u-fus or m-fus",
+    "operation_id": "Names the operation",
+    "state_file": "Where the anticipation node keeps its history, to resume after a crash",
     "params_file": "A parameter file; see config/params.yaml",
     "namespace": "For the nodes and their topics",
     "use_sim_time": "true follows /clock",
@@ -27,17 +30,37 @@ ARGUMENTS = {
 TOPICS = ["image", "camera_info"]
 TYPED = {"compressed", "horizon", "use_sim_time"}
 PARAMETERS = {
-    "tip_node": ["device", "tip_model"],
-    "anticipation_node": ["device", "anticipation_model", "recogniser_model", "horizon"],
+    "tip_node": ["device", "tip_model", "fusion"],
+    "anticipation_node": [
+        "device",
+        "anticipation_model",
+        "recogniser_model",
+        "horizon",
+        "operation_id",
+        "state_file",
+    ],
     "player_node": ["input"],
 }
 REFUSED = 2
+RESPAWN_DELAY = 1.0
 
 
-def fail_if_refused(event: Any, _: LaunchContext) -> None:
-    """An exception is the only way to make launch exit with an error."""
-    if event.returncode == REFUSED:
-        raise RuntimeError(f"{event.process_name} stopped for the reason given above")
+def supervised(**description: Any) -> Node:
+    """Launch's own `respawn` would also restart a node that refused, or that ended cleanly."""
+
+    def on_exit(event: Any, context: LaunchContext) -> list[Any]:
+        if event.returncode == REFUSED:  # Only an exception makes launch exit with an error.
+            raise RuntimeError(f"{event.process_name} stopped for the reason given above")
+        if (
+            not event.returncode
+            or context.is_shutdown
+            or description["executable"] == "player_node"
+        ):
+            return []
+        again = TimerAction(period=RESPAWN_DELAY, actions=[supervised(**description)])
+        return [LogInfo(msg=f"starting {description['executable']} again"), again]
+
+    return Node(package="surg_assist", output="screen", on_exit=on_exit, **description)
 
 
 def nodes(context: LaunchContext) -> list[Node]:
@@ -50,8 +73,7 @@ def nodes(context: LaunchContext) -> list[Node]:
         for name, text in given.items()
     }
     return [
-        Node(
-            package="surg_assist",
+        supervised(
             executable=executable,
             namespace=given.get("namespace"),
             parameters=[
@@ -62,8 +84,6 @@ def nodes(context: LaunchContext) -> list[Node]:
             remappings=[
                 (name, given[f"{name}_topic"]) for name in TOPICS if f"{name}_topic" in given
             ],
-            output="screen",
-            on_exit=fail_if_refused,
         )
         for executable, names in PARAMETERS.items()
         if executable != "player_node" or "input" in given

@@ -1,13 +1,15 @@
 """Every setting, with its bounds. The nodes' parameters and `run --params` both come from here."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, model_validator
 
 from surg_assist.common import Validated
+from surg_assist.errors import InputError, blame
 
 Device = Literal["auto", "cpu", "cuda"]
-Fusion = Literal["img", "of", "p-fus", "u-fus", "m-fus"]
+Fusion = Literal["img", "of", "p-fus", "l-fus", "u-fus", "m-fus"]
 
 
 class PipelineSettings(Validated):
@@ -42,6 +44,46 @@ class TipSettings(PipelineSettings):
     )
 
 
+class TriggerRule(Validated):
+    """When one instrument's triggers fire."""
+
+    lead_time: float = Field(
+        default=60.0, ge=1, le=3600, description="Triggers follow the chance of use within this"
+    )
+    open: float = Field(default=0.2, ge=0.01, le=1, description="The chance for PREPARE")
+    close: float = Field(
+        default=0.1, ge=0, le=1, description="Below this chance a PREPARE has faded"
+    )
+    max_uncertainty: float = Field(
+        default=0.25, ge=0, le=0.25, description="No PREPARE above this class_epistemic_variance"
+    )
+    expiry: float = Field(
+        default=120.0, ge=1, le=3600, description="Seconds after which a PREPARE expires"
+    )
+    renew: bool = Field(
+        default=False, description="After an expiry, open again without waiting for a fade"
+    )
+    release: float = Field(
+        default=30.0, ge=1, le=3600, description="Seconds of absence before RELEASED"
+    )
+
+    @model_validator(mode="after")
+    def _consistent(self) -> "TriggerRule":
+        if {"open", "close"} <= self.model_fields_set and self.close > self.open:
+            raise ValueError("close must not be above open")
+        return self
+
+
+TriggerChanges = dict[str, bool | float]
+"""Some of a `TriggerRule`'s fields."""
+PER_INSTRUMENT = "triggers."
+"""Starts the name of a parameter such as `triggers.scissors.open`."""
+
+
+def _for_all(field: str) -> Any:
+    return TriggerRule.model_fields[field]
+
+
 class AnticipationSettings(PipelineSettings):
     anticipation_model: str = Field(
         default="", description="An anticipation bundle; empty for the shipped one"
@@ -59,27 +101,60 @@ class AnticipationSettings(PipelineSettings):
         description="Seconds for which p_within is given",
     )
     operation_id: str = Field(default="", description="A new value starts a new operation")
-    trigger_lead_time: float = Field(
-        default=60.0, ge=1, le=3600, description="Triggers follow the chance of use within this"
-    )
-    trigger_open: float = Field(default=0.2, ge=0.01, le=1, description="The chance for PREPARE")
-    trigger_close: float = Field(
-        default=0.1, ge=0, le=1, description="Below this chance a PREPARE has faded"
-    )
-    trigger_expiry: float = Field(
-        default=120.0, ge=1, le=3600, description="Seconds after which a PREPARE expires"
-    )
-    trigger_release: float = Field(
-        default=30.0, ge=1, le=3600, description="Seconds of absence before RELEASED"
-    )
+    state_file: str = Field(default="", description="Keeps the history across a restart")
+    trigger_lead_time: float = _for_all("lead_time")
+    trigger_open: float = _for_all("open")
+    trigger_close: float = _for_all("close")
+    trigger_max_uncertainty: float = _for_all("max_uncertainty")
+    trigger_expiry: float = _for_all("expiry")
+    trigger_renew: bool = _for_all("renew")
+    trigger_release: float = _for_all("release")
+    triggers: dict[str, TriggerRule] = Field(default={}, description="The same, per instrument")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_triggers(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """ROS gives nested parameters with dots in their names."""
+        values = {k: v for k, v in given.items() if not k.startswith(PER_INSTRUMENT)}
+        for name in sorted(given.keys() - values.keys()):
+            instrument, _, field = name.removeprefix(PER_INSTRUMENT).partition(".")
+            values.setdefault("triggers", {}).setdefault(instrument, {})[field] = given[name]
+        return values
 
     @model_validator(mode="after")
     def _consistent(self) -> "AnticipationSettings":
-        if self.trigger_close > self.trigger_open:
+        both = {"trigger_open", "trigger_close"} <= self.model_fields_set
+        if both and self.trigger_close > self.trigger_open:
             raise ValueError("trigger_close must not be above trigger_open")
         if len(set(self.lead_times)) < len(self.lead_times):
             raise ValueError("lead_times holds a value twice")
         return self
+
+    def trigger_rules(
+        self, instruments: list[str], tuned: Mapping[str, TriggerChanges]
+    ) -> list[TriggerRule]:
+        """An instrument's own settings come first, then those given for all, then the bundle's.
+
+        The bundle's make sense only together, so a given `lead_time`, `open` or `close` sets them
+        all aside. Where `open` and `close` cross, the one that came first stands.
+        """
+        if unknown := self.triggers.keys() - set(instruments):
+            known = ", ".join(instruments)
+            raise InputError(f"triggers.{min(unknown)}: the model's instruments are {known}")
+        given = [n for n in TriggerRule.model_fields if f"trigger_{n}" in self.model_fields_set]
+        for_all = {name: getattr(self, f"trigger_{name}") for name in given}
+        rules = []
+        for name in instruments:
+            own = self.triggers.get(name, TriggerRule()).model_dump(exclude_unset=True)
+            values = TriggerRule().model_dump()
+            own_way = {"lead_time", "open", "close"} & {*for_all, *own}
+            for layer in ({} if own_way else tuned.get(name, {}), for_all, own):
+                values |= layer
+                if values["close"] > values["open"]:
+                    values["open"] = values["close"] = layer.get("open", values["close"])
+            with blame(f"triggers.{name}"):
+                rules.append(TriggerRule(**values))
+        return rules
 
 
 class PlayerSettings(Validated):
@@ -101,3 +176,8 @@ NAMES = frozenset(
     for kind in (TipSettings, AnticipationSettings, PlayerSettings)
     for name in kind.model_fields
 )
+
+
+def settings_of(kind: type[Validated], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the parameters `given` that belong to `kind`."""
+    return {k: v for k, v in given.items() if k.partition(".")[0] in kind.model_fields}

@@ -1,4 +1,7 @@
+import json
 import re
+
+import yaml
 
 from support.media import ROOT
 from surg_assist.settings import NAMES
@@ -20,3 +23,12 @@ def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("models/*/README.md")]:
         for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
             assert (page.parent / link).exists(), f"{page}: {link}"
+
+
+def test_the_viewers_show_only_topics_that_exist():
+    layout = json.loads((ROOT / "config/foxglove.json").read_text())
+    assert set(re.findall(r"\w+!\w+", json.dumps(layout["layout"]))) == set(layout["configById"])
+    rviz = yaml.safe_load((ROOT / "config/assist.rviz").read_text())
+    topics = set(re.findall(r'"/(\w+)', json.dumps([layout, rviz]))) - {"diagnostics"}
+    assert len(topics) == 7
+    assert [topic for topic in topics if f"`{topic}`" not in REFERENCE] == []

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from surg_assist.common import Floats, Image
+from surg_assist.common import Array, Floats, Image
 
 
 def random_view(
@@ -47,4 +47,19 @@ def recolour(rng: Generator, image: Image, strength: float = 1.0) -> Image:
     image = cv2.LUT(cv2.transform(image, colour), gamma.astype(np.uint8))
     if rng.random() < 0.25:
         image = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.4, 1.3))
-    return image
+    elif rng.random() < 0.15:
+        image = cv2.blur(image, (int(rng.choice([1, 3, 5, 7])), int(rng.choice([1, 3, 5]))))
+    return relight(rng, image) if rng.random() < 0.4 else image
+
+
+def relight(rng: Generator, image: Image) -> Image:
+    """Uneven light, which leaves parts of the picture in shadow."""
+    light = np.exp(np.minimum(rng.normal(-0.15, 0.4, (3, 4)), 0.3)) * 128
+    gain = cv2.resize(cv2.merge([light.astype(np.uint8)] * 3), image.shape[1::-1])
+    return cv2.multiply(image, gain, scale=1 / 128)
+
+
+def graft(base: Image, top: Image, outline: Array) -> Image:
+    """`top` where the uint8 `outline` is 255, fading into `base` around it."""
+    alpha = cv2.blur(outline, (13, 13)).astype(np.float32) / 255
+    return cv2.blendLinear(top, base, alpha, 1 - alpha)

@@ -10,24 +10,29 @@ import yaml
 
 from surg_assist.common import Validated
 from surg_assist.errors import InputError, blame
+from surg_assist.files import replacing
 from surg_assist.runtime.bundle import MANIFEST, load_bundle
 from surg_assist_training.anticipation import train as anticipation
+from surg_assist_training.distributed import rank
 from surg_assist_training.loop import Run
 from surg_assist_training.packing import Trained, write_bundle
+from surg_assist_training.paper import train as paper
 from surg_assist_training.recogniser import train as recogniser
 from surg_assist_training.tips import train as tips
 from surg_assist_training.tips.recipe import TipRecipe
 
 _MODELS: dict[str, tuple[type[Validated], Callable[[Any, Run], Trained]]] = {
     "anticipation": (anticipation.AnticipationRecipe, anticipation.train),
+    "paper": (paper.PaperRecipe, paper.train),
     "recogniser": (recogniser.RecogniserRecipe, recogniser.train),
     "tips": (TipRecipe, tips.train),
 }
 
 
 def read_recipe(path: Path) -> tuple[Validated, Callable[[Any, Run], Trained]]:
-    if str(path) in _MODELS and not path.is_file():
-        path = Path(__file__).parent / "recipes" / f"{path}.yaml"
+    shipped = Path(__file__).parent / "recipes" / f"{path.name}.yaml"
+    if not path.is_file() and len(path.parts) == 1 and shipped.is_file():
+        path = shipped
     with blame(f"recipe {path}", yaml.YAMLError):
         fields = yaml.safe_load(path.read_bytes())
         if not isinstance(fields, dict) or str(fields.get("model")) not in _MODELS:
@@ -42,11 +47,11 @@ def _claim(work: Path, plan: dict[str, Any]) -> None:
     started = any(work.glob("*/*"))
     if started and record.exists() and record.read_text(encoding="utf-8") != text:
         raise InputError(
-            f"{work} holds a run with another recipe, --data or --init; "
+            f"{work} holds a run with another recipe, --data, --init or --together; "
             "delete it, or choose another --out"
         )
-    work.mkdir(parents=True, exist_ok=True)
-    record.write_text(text, encoding="utf-8")
+    with replacing(record) as partial:
+        partial.write_text(text, encoding="utf-8")
 
 
 def cook(recipe_path: Path, run: Run, out: Path, force: bool) -> None:
@@ -58,7 +63,14 @@ def cook(recipe_path: Path, run: Run, out: Path, force: bool) -> None:
     if (out / MANIFEST).exists() and not force:
         raise InputError(f"{out} holds a bundle; choose another --out, or add --force")
     init = load_bundle(run.init).label if run.init else None
-    plan = {"recipe": recipe.model_dump(mode="json"), "data": str(run.data.resolve()), "init": init}
+    plan: dict[str, Any] = {
+        "recipe": recipe.model_dump(mode="json"),
+        "data": str(run.data.resolve()),
+        "init": init,
+    }
+    plan |= {"together": True} if run.together else {}
     _claim(run.work, plan)
     trained = train(recipe, run)
-    write_bundle(replace(trained, data={**trained.data, "fine_tuned_from": init}), recipe, out)
+    if rank() == 0:
+        write_bundle(replace(trained, data={**trained.data, "fine_tuned_from": init}), recipe, out)
+        print(f"wrote {out}")

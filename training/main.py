@@ -16,25 +16,34 @@ app = new_app()
 
 @app.command()
 def train(
-    recipe: Annotated[
-        Path, Argument(help="A recipe file, or a shipped one: tips, recogniser or anticipation.")
-    ],
+    recipe: Annotated[Path, Argument(help="A recipe file, or a shipped one's name, such as tips.")],
     data: Annotated[Path, Option(help="The folder that the recipe's paths start from.")],
     out: Annotated[Path, Option(help="The bundle to write. Checkpoints and logs go in OUT.work.")],
     init: Annotated[Path | None, Option(help="A bundle to fine-tune.")] = None,
     device: Annotated[Device, Option(help="auto is cuda where there is a GPU.")] = "auto",
-    jobs: Annotated[int, Option(min=1, help="Ensemble members to train at once.")] = 1,
+    jobs: Annotated[int, Option(min=1, help="Processes that each train a member.")] = 1,
+    together: Annotated[
+        bool | None, Option(help="All members at once, on the same batches; the default on CUDA.")
+    ] = None,
+    mixed_precision: Annotated[bool | None, Option(help="bfloat16; the default on CUDA.")] = None,
     force: Annotated[bool, Option("--force", help="Overwrite an earlier bundle.")] = False,
 ) -> None:
     """Train a bundle. If it is stopped, the same command carries on from the last checkpoint."""
     if not importlib.util.find_spec("torch"):
         raise InputError("training needs PyTorch: run make setup, or pip install '.[train]'")
     from surg_assist_training.cookbook import cook
+    from surg_assist_training.distributed import process_group, world_size
     from surg_assist_training.loop import Run
 
-    work = Path(f"{out.resolve()}.work")
-    cook(recipe, Run(data, work, resolve_device(device), jobs, init), out, force)
-    print(f"wrote {out}")
+    chosen = resolve_device(device)
+    gpu = chosen == "cuda"
+    together = gpu and jobs == 1 if together is None else together
+    mixed = gpu if mixed_precision is None else mixed_precision
+    with process_group(chosen):
+        if jobs > 1 and (together or world_size() > 1):
+            raise InputError("--jobs can't be combined with --together or with torchrun")
+        work = Path(f"{out.resolve()}.work")
+        cook(recipe, Run(data, work, chosen, jobs, init, together, mixed), out, force)
 
 
 def main() -> None:

@@ -8,7 +8,9 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from surg_assist.common import Validated
+from surg_assist_training.distributed import average_gradients
 from surg_assist_training.muon import Muon
+from surg_assist_training.stopping import EarlyStopping
 
 _NARROWEST_FOR_MUON = 16
 """A kernel with fewer outputs than this is a head, which is left to AdamW."""
@@ -25,11 +27,16 @@ class Schedule(Validated):
     """If given, Muon trains the convolutions."""
     weight_decay: NonNegativeFloat
     validate_every: PositiveInt
+    constant: bool = False
+    """No warm-up, no fall and no clipping of gradients, as in both papers."""
+    early_stopping: EarlyStopping | None = None
 
     def factor(self, step: int) -> float:
         """Steps count from 1."""
         warm_up = math.ceil(self.steps / 20)
-        return min(step / warm_up, 1.0, 1.4 * (1 - (step - 1) / self.steps))
+        return (
+            1.0 if self.constant else min(step / warm_up, 1.0, 1.4 * (1 - (step - 1) / self.steps))
+        )
 
 
 class Optimiser:
@@ -39,7 +46,9 @@ class Optimiser:
             return kernel and schedule.muon_rate is not None
 
         self._schedule = schedule
-        self._trainable = [weights for weights in network.parameters() if weights.requires_grad]
+        self._trainable: list[Tensor] = [
+            weights for weights in network.parameters() if weights.requires_grad
+        ]
         rest = [weights for weights in self._trainable if not for_muon(weights)]
         decay = schedule.weight_decay
         self._parts: list[torch.optim.Optimizer] = [
@@ -48,11 +57,14 @@ class Optimiser:
         if schedule.muon_rate is not None:
             self._parts.append(Muon(filter(for_muon, self._trainable), schedule.muon_rate, decay))
 
-    def descend(self, loss: Tensor, step: int) -> None:
+    def descend(self, loss: Tensor, factor: float) -> None:
+        """`factor` multiplies the rates."""
         torch.autograd.backward(loss)
-        nn.utils.clip_grad_norm_(self._trainable, 5.0)
+        average_gradients(self._trainable)
+        if not self._schedule.constant:
+            nn.utils.clip_grad_norm_(self._trainable, 5.0)
         for part in self._parts:
-            part.param_groups[0]["lr"] = part.defaults["lr"] * self._schedule.factor(step)
+            part.param_groups[0]["lr"] = part.defaults["lr"] * factor
             part.step()
             part.zero_grad()
 

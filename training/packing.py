@@ -39,8 +39,10 @@ def _structure(graph: Graph) -> bytes:
     """The ONNX graph, with each weight as an input that bears its `state_dict` name."""
     buffer: Any = io.BytesIO()
     with warnings.catch_warnings():
-        # The tracing exporter is deprecated, but it is the one that keeps weights apart.
+        # The tracing exporter is deprecated, but it is the one that keeps weights apart. It
+        # also warns that shapes are fixed, which they are meant to be.
         warnings.simplefilter("ignore", DeprecationWarning)
+        warnings.simplefilter("ignore", torch.jit.TracerWarning)  # type: ignore[attr-defined]
         torch.onnx.export(
             graph.module.cpu().eval(),
             tuple(graph.inputs.values()),

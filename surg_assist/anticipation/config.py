@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from surg_assist.common import Validated
+from surg_assist.settings import TriggerChanges
 
 RECOGNISER_ARCHITECTURE = "resnet18"
 HAZARD_ARCHITECTURE = "hazard"
@@ -24,7 +25,8 @@ Name = Annotated[str, Field(pattern=r"^\w+$")]
 
 
 class RecogniserConfig(Validated):
-    tools: list[Name] = Field(min_length=1)
+    tools: list[Name] = Field(default=[])
+    """A recipe that names none means those of its tool tables' header."""
     width: PositiveInt
     height: PositiveInt
 
@@ -32,8 +34,8 @@ class RecogniserConfig(Validated):
 class HazardShape(Validated):
     """The part of the hazard model that a recipe chooses."""
 
-    instruments: list[Name] = Field(min_length=1)
-    """The tools whose use is anticipated."""
+    instruments: list[Name] = Field(default=[])
+    """The tools whose use is anticipated. A recipe that names none means them all."""
     bin_edges: list[PositiveFloat] = Field(min_length=1)
     """Upper edges, in seconds, of the bins of the time to use. The last is the longest horizon."""
     time_constants: list[PositiveFloat] = Field(min_length=1)
@@ -55,6 +57,8 @@ class HazardConfig(HazardShape):
     tools: list[Name] = Field(min_length=1)
     prior: list[list[float]]
     """Per instrument, the share of training seconds that were present, in each bin, and later."""
+    triggers: dict[str, TriggerChanges] = Field(default={})
+    """Per instrument, the settings that validation chose."""
 
     @model_validator(mode="after")
     def _consistent(self) -> "HazardConfig":

@@ -19,28 +19,35 @@ class TimeBins:
         self._horizon = horizon
         self._inside = self._share_before(horizon)
         self._start, self._end = np.minimum([self._lower, self._upper], horizon)
+        start, end = self._start, self._end
+        # What each outcome adds to the classes, and to the capped time and its square.
+        self._classes = np.zeros((len(edges) + 2, 3))
+        self._classes[0, 0], self._classes[1:-1, 1] = 1, self._inside
+        self._classes[:, 2] = 1 - self._classes.sum(axis=1)
+        self._powers = np.outer(self._classes[:, 2], [horizon, horizon**2])
+        within_bin = [(start + end) / 2, (start**2 + start * end + end**2) / 3]
+        self._powers[1:-1] += (self._inside * within_bin).T
 
-    def _share_before(self, time: float) -> Floats:
-        share: Floats = np.clip((time - self._lower) / (self._upper - self._lower), 0, 1)
+    def _share_before(self, time: float | Sequence[float]) -> Floats:
+        passed = np.asarray(time)[..., None] - self._lower
+        share: Floats = np.clip(passed / (self._upper - self._lower), 0, 1)
         return share
 
-    def within(self, chances: Floats, time: float) -> Floats:
-        """The chance of use, now or later, within `time`."""
-        total: Floats = chances[..., 0] + chances[..., 1:-1] @ self._share_before(time)
+    def within(self, chances: Floats, time: float | Sequence[float]) -> Floats:
+        """The chance of use, now or later, within `time`. Several times give a last axis."""
+        now = chances[..., :1] if np.ndim(time) else chances[..., 0]
+        total: Floats = now + chances[..., 1:-1] @ self._share_before(time).T
         return np.clip(total, 0, 1)
 
     def classes(self, chances: Floats) -> Floats:
         """The paper's classes, along the last axis: present, anticipating and background."""
-        anticipating = chances[..., 1:-1] @ self._inside
-        background = 1 - self.within(chances, self._horizon)
-        return np.stack([chances[..., 0], anticipating, background], axis=-1)
+        classes: Floats = np.minimum(chances @ self._classes, 1)
+        return classes
 
     def moments(self, chances: Floats) -> tuple[Floats, Floats]:
         """The mean and the variance of the time, capped at the horizon."""
-        mass, beyond = chances[..., 1:-1] * self._inside, self.classes(chances)[..., 2]
-        start, end = self._start, self._end
-        mean = mass @ (start + end) / 2 + beyond * self._horizon
-        square = mass @ (start**2 + start * end + end**2) / 3 + beyond * self._horizon**2
+        powers = chances @ self._powers
+        mean, square = powers[..., 0], powers[..., 1]
         return np.minimum(mean, self._horizon), np.maximum(square - mean**2, 0)
 
     def _time_at(self, mass: Floats, level: Floats) -> Floats:

@@ -32,13 +32,13 @@ class History(nn.Module):
         A pause moves the clocks on, but not the averages: nothing is known of it.
         """
         averages, used, idle, clock = torch.split(state, self._sizes, dim=1)
-        rates = presence.new_tensor([1 / (0.5 + tau) for tau in self._time_constants])
-        averages = averages.reshape(-1, len(self._time_constants), self._tools)
-        averages = averages + rates[:, None] * (presence[:, None] - averages)
+        # Rates stay plain numbers: a tensor made here would break a CUDA graph's capture.
+        pairs = zip(torch.split(averages, self._tools, dim=1), self._time_constants, strict=True)
+        moved = [old + (presence - old) / (0.5 + tau) for old, tau in pairs]
         # A tool counts as used once it has stayed for a moment, which a false alarm seldom does.
-        in_use = (4 * averages[:, 0] - 1.5).clamp(0, 1)
+        in_use = (4 * moved[0] - 1.5).clamp(0, 1)
         idle = (idle + elapsed) * (1 - in_use)
-        return torch.cat([averages.flatten(1), used + presence, idle, clock + elapsed], dim=1)
+        return torch.cat([*moved, used + presence, idle, clock + elapsed], dim=1)
 
     def features(self, presence: Tensor, state: Tensor) -> Tensor:
         averages, used, idle, clock = torch.split(state, self._sizes, dim=1)

@@ -1,96 +1,159 @@
 """Frames in; once a second of stream time, anticipation and triggers out."""
 
 from dataclasses import replace
-from itertools import count
 
-from surg_assist.anticipation.forecaster import Forecaster
-from surg_assist.anticipation.recogniser import Recogniser
-from surg_assist.anticipation.triggers import TriggerMachine
-from surg_assist.common import Floats
+import numpy as np
+
+from surg_assist.anticipation.config import HAZARD_ARCHITECTURE
+from surg_assist.anticipation.forecaster import Forecaster, anticipations
+from surg_assist.anticipation.hazard import HazardForecaster, RecognisingForecaster
+from surg_assist.anticipation.paper.config import ARCHITECTURE as PAPER_ARCHITECTURE
+from surg_assist.anticipation.paper.forecaster import PaperForecaster
+from surg_assist.anticipation.state_file import Snapshot
+from surg_assist.anticipation.triggers import Reading, TriggerMachine
+from surg_assist.common import Array
+from surg_assist.errors import InputError
 from surg_assist.frames.frame import NANOSECONDS, Frame
-from surg_assist.frames.stream import Step, StreamClock, ViewMonitor
+from surg_assist.frames.stream import StreamClock, ViewMonitor
 from surg_assist.results.types import AnticipationResult, Reason, Status, Trigger
 from surg_assist.runtime.backends import resolve_device
+from surg_assist.runtime.bundle import Bundle, open_bundle
 from surg_assist.settings import AnticipationSettings
 
 _JITTER_NS = 1_000_000
 """A stamp this close to a whole second counts as on it; rounding must not skip a second."""
 
 
-class PresencePipeline:
-    """Anticipation from tool presence that is already known."""
+def open_anticipation(settings: AnticipationSettings) -> Bundle:
+    path = settings.anticipation_model
+    return open_bundle(path, "anticipation", HAZARD_ARCHITECTURE, PAPER_ARCHITECTURE)
 
-    def __init__(self, settings: AnticipationSettings) -> None:
-        self._settings = settings
+
+def presence_forecaster(settings: AnticipationSettings) -> HazardForecaster:
+    bundle = open_anticipation(settings)
+    if bundle.manifest.architecture != HAZARD_ARCHITECTURE:
+        raise InputError(f"bundle {bundle.path} works from video, not from tool labels")
+    return HazardForecaster(bundle, settings, resolve_device(settings.device))
+
+
+class Operation:
+    """The history and the triggers of one operation after another."""
+
+    def __init__(self, settings: AnticipationSettings, forecaster: Forecaster) -> None:
+        self._settings, self._forecaster = settings, forecaster
         self.device = resolve_device(settings.device)
-        self._forecaster = Forecaster(settings, self.device)
-        self.model = self._forecaster.model
-        self.tools = self._forecaster.config.tools
-        self.instruments = self._forecaster.config.instruments
-        ids = count(1)
-        self._machines = [TriggerMachine(settings, ids) for _ in self.instruments]
+        self.model, self.tools = forecaster.model, forecaster.tools
+        self.instruments, self.rules = forecaster.instruments, forecaster.rules
+        self._last_trigger_id = 0
+        self._unsent: list[Trigger] = []
+        self._machines = [
+            TriggerMachine(name, rule, self._new_trigger_id)
+            for name, rule in zip(self.instruments, self.rules, strict=True)
+        ]
         self.epoch = -1
         self.reset()
+
+    def _new_trigger_id(self) -> int:
+        self._last_trigger_id += 1
+        return self._last_trigger_id
 
     def reset(self) -> list[Trigger]:
         """Start a new operation. Returns the triggers that close the last one's."""
         self.epoch += 1
-        self._forecaster.reset()
+        self._forecaster.state = np.zeros_like(self._forecaster.state)
         self._origin_ns: int | None = None
         self._history = 0.0
         return self.close_triggers(Reason.RESET)
 
     def close_triggers(self, reason: Reason) -> list[Trigger]:
-        return [trigger for machine in self._machines if (trigger := machine.close(reason))]
+        closed, self._unsent = self._unsent, []
+        return closed + [t for machine in self._machines if (t := machine.close(reason))]
+
+    def _start_again(self) -> None:
+        """The closing triggers wait for the next result, so a fault before it can't lose them."""
+        self._unsent = self.reset()
 
     def unavailable(self, status: Status) -> AnticipationResult:
         """An empty result, with the triggers that close whatever was open. The history stays."""
         closed = self.close_triggers(Reason.INPUT_LOST)
         return AnticipationResult(status, self._settings.horizon, self._history, triggers=closed)
 
-    def observe(self, presence: Floats, stamp_ns: int) -> AnticipationResult:
-        """Take in one second's presence, in the order of `tools`. Stamps must rise."""
-        triggers = []
-        if self._origin_ns is not None:
-            pause = (stamp_ns - self._origin_ns) / NANOSECONDS - self._history
-            triggers = self.reset() if pause > self._settings.max_pause else []
-        if self._origin_ns is None:
-            self._origin_ns = stamp_ns
-        time = (stamp_ns - self._origin_ns) / NANOSECONDS
-        forecasts, chances = self._forecaster.step(presence, time - self._history)
-        self._history = time
-        instruments = []
-        for machine, forecast, chance in zip(self._machines, forecasts, chances, strict=True):
-            if trigger := machine.update(forecast, chance, time):
+    def snapshot(self) -> Snapshot:
+        return Snapshot(
+            model=self.model,
+            epoch=self.epoch,
+            origin_ns=self._origin_ns,
+            history=self._history,
+            state=self._forecaster.state.ravel().tolist(),
+            last_trigger_id=self._last_trigger_id,
+            closing=[t for machine in self._machines if (t := machine.closing(Reason.INPUT_LOST))],
+        )
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Take up the history. Its triggers stay closed: the caller sends `snapshot.closing`."""
+        self.epoch, self._last_trigger_id = snapshot.epoch, snapshot.last_trigger_id
+        self._origin_ns, self._history = snapshot.origin_ns, snapshot.history
+        shape = self._forecaster.state.shape
+        self._forecaster.state = np.array(snapshot.state, np.float32).reshape(shape)
+
+    def observe(self, evidence: Array, stamp_ns: int) -> AnticipationResult:
+        """Take in one second's evidence. Stamps must rise."""
+        origin_ns = stamp_ns if self._origin_ns is None else self._origin_ns
+        time = (stamp_ns - origin_ns) / NANOSECONDS
+        if time - self._history > self._settings.max_pause:
+            self._start_again()
+            origin_ns, time = stamp_ns, 0.0
+        forecast = self._forecaster.step(evidence, time - self._history)
+        self._origin_ns, self._history = origin_ns, time
+        triggers, self._unsent = self._unsent, []
+        readings = np.transpose([forecast.columns[name] for name in Reading._fields]).tolist()
+        for machine, reading in zip(self._machines, readings, strict=True):
+            if trigger := machine.update(Reading(*reading), time):
                 triggers.append(trigger)
-            state = replace(forecast, assistance_state=machine.state, trigger_id=machine.trigger_id)
-            instruments.append(state)
+        instruments = [
+            replace(one, assistance_state=machine.state, trigger_id=machine.trigger_id)
+            for one, machine in zip(
+                anticipations(self.instruments, forecast.columns), self._machines, strict=True
+            )
+        ]
         return AnticipationResult(
             Status(),
             self._settings.horizon,
             time,
-            self._settings.lead_times,
+            self._forecaster.lead_times,
             instruments,
             self.tools,
-            presence.tolist(),
+            forecast.presence.tolist(),
             triggers,
         )
 
 
-class AnticipationPipeline(PresencePipeline):
+class PresencePipeline(Operation):
+    """Anticipation from known presence, which `observe` takes in the order of `tools`."""
+
+    def __init__(self, settings: AnticipationSettings) -> None:
+        super().__init__(settings, presence_forecaster(settings))
+
+
+class AnticipationPipeline(Operation):
     """Anticipation from pixels."""
 
     def __init__(self, settings: AnticipationSettings) -> None:
-        super().__init__(settings)
-        self._recogniser = Recogniser(
-            settings.recogniser_model, self.tools, self.device, settings.threads
-        )
-        self.model = f"{self._recogniser.model}+{self.model}"
+        self._clock = StreamClock(settings.max_pause)
+        bundle = open_anticipation(settings)
+        paper = bundle.manifest.architecture == PAPER_ARCHITECTURE
+        family = PaperForecaster if paper else RecognisingForecaster
+        super().__init__(settings, family(bundle, settings, resolve_device(settings.device)))
 
     def reset(self) -> list[Trigger]:
-        self._clock = StreamClock(self._settings.max_pause)
+        self._clock.reset()
         self._view = ViewMonitor(self._settings.frozen_after)
         return super().reset()
+
+    def restore(self, snapshot: Snapshot) -> None:
+        super().restore(snapshot)
+        if self._origin_ns is not None:
+            self._clock.reset(self._origin_ns + round(self._history * NANOSECONDS))
 
     def _is_due(self, stamp_ns: int) -> bool:
         if self._origin_ns is None:
@@ -100,16 +163,8 @@ class AnticipationPipeline(PresencePipeline):
 
     def process(self, frame: Frame) -> AnticipationResult | None:
         """None if this second has had its answer, or the frame is dropped for its stamp."""
-        step = self._clock.step(frame.stamp_ns)
-        closed = []
-        if step is Step.JUMP:
-            closed = self.reset()
-            self._clock.step(frame.stamp_ns)
-        if step is Step.STALE or not self._is_due(frame.stamp_ns):
+        admitted = self._clock.admit(frame.stamp_ns, self._start_again)
+        if not admitted or not self._is_due(frame.stamp_ns):
             return None
         status = self._view.check(frame)
-        if status.ok:
-            result = self.observe(self._recogniser(frame.image), frame.stamp_ns)
-        else:
-            result = self.unavailable(status)
-        return replace(result, triggers=closed + result.triggers)
+        return self.observe(frame.image, frame.stamp_ns) if status.ok else self.unavailable(status)

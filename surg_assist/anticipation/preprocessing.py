@@ -7,8 +7,9 @@ from surg_assist.common import Floats, Image
 from surg_assist.frames.frame import resize
 
 _BORDER_LEVEL = 18
-_IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
-_IMAGENET_STD = np.array([0.229, 0.224, 0.225], np.float32)
+_IMAGENET_MEAN = np.array([[0.485], [0.456], [0.406]], np.float32)
+_IMAGENET_STD = np.array([[0.229], [0.224], [0.225]], np.float32)
+_STANDARD = (np.arange(256, dtype=np.float32) / 255 - _IMAGENET_MEAN) / _IMAGENET_STD
 
 
 def view_box(image: Image) -> tuple[int, int, int, int]:
@@ -26,8 +27,8 @@ def view_box(image: Image) -> tuple[int, int, int, int]:
 
 def normalise(image: Image) -> Floats:
     """3 x height x width RGB, standardised as for ImageNet."""
-    rgb = image[..., ::-1].astype(np.float32) / 255
-    return np.ascontiguousarray(((rgb - _IMAGENET_MEAN) / _IMAGENET_STD).transpose(2, 0, 1))
+    planes = cv2.split(image)[::-1]
+    return np.stack([cv2.LUT(plane, table) for plane, table in zip(planes, _STANDARD, strict=True)])
 
 
 def recogniser_input(image: Image, width: int, height: int) -> Floats:

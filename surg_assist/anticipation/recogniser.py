@@ -28,7 +28,7 @@ class Recogniser:
                 "which the anticipation model needs"
             )
         self._columns = [self._config.tools.index(tool) for tool in self.tools]
-        self._network = open_network(bundle, "recogniser", device, threads, self._build)
+        self._network = open_network(bundle, "recogniser", device, threads, self._build, half=True)
         self.model = bundle.label
         with bundle.trial():
             self(np.zeros((64, 64, 3), np.uint8))

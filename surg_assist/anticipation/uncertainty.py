@@ -26,3 +26,15 @@ def class_moments(probabilities: Floats) -> tuple[Floats, Floats, Floats]:
     epistemic = probabilities.var(axis=0).mean(axis=-1)
     aleatoric = (probabilities * (1 - probabilities)).mean(axis=0).mean(axis=-1)
     return probabilities.mean(axis=0), epistemic, aleatoric
+
+
+def class_columns(probabilities: Floats) -> dict[str, Floats]:
+    """`class_moments` as fields of `Anticipation`."""
+    classes, epistemic, aleatoric = class_moments(probabilities)
+    return {
+        "p_present": classes[..., 0],
+        "p_anticipating": classes[..., 1],
+        "p_background": classes[..., 2],
+        "class_epistemic_variance": epistemic,
+        "class_aleatoric_variance": aleatoric,
+    }

@@ -2,13 +2,15 @@
 
 import cv2
 
-from surg_assist.cli import evaluate, export, run
+from surg_assist.cli import bench, evaluate, export, run
 from surg_assist.cli.app import new_app, run_app
 
 app = new_app("Instrument tips and anticipation from surgical video. Not a medical device.")
 app.command()(run.run)
 app.add_typer(evaluate.app, name="evaluate")
 app.command()(export.export)
+app.command()(bench.bench)
+app.command()(bench.soak)
 
 
 def main() -> None:

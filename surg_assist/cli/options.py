@@ -7,7 +7,13 @@ import yaml
 from typer import Option
 
 from surg_assist.errors import InputError, blame
-from surg_assist.settings import NAMES, AnticipationSettings, PipelineSettings, TipSettings
+from surg_assist.settings import (
+    NAMES,
+    AnticipationSettings,
+    PipelineSettings,
+    TipSettings,
+    settings_of,
+)
 
 Settings = TypeVar("Settings", bound=PipelineSettings)
 
@@ -15,7 +21,7 @@ Params = Annotated[
     Path | None, Option(help="The nodes' parameter file. Other options override it.")
 ]
 Device = Annotated[str | None, Option(help="auto, cpu or cuda.")]
-Fusion = Annotated[str | None, Option(help="auto, img, of, p-fus, u-fus or m-fus.")]
+Fusion = Annotated[str | None, Option(help="auto, img, of, p-fus, l-fus, u-fus or m-fus.")]
 Horizon = Annotated[float | None, Option(help="Seconds at which times are capped; 180 by default.")]
 Model = Annotated[str | None, Option(help="A bundle to use in place of the shipped one.")]
 Json = Annotated[bool, Option("--json", help="Print JSON in place of a table.")]
@@ -38,17 +44,26 @@ def _sections(tree: object, path: Path, name: str = "") -> list[tuple[str, dict[
     return sections
 
 
+def _dotted(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested parameters under the names that ROS gives them."""
+    values: dict[str, Any] = {}
+    for key, value in tree.items():
+        name = f"{prefix}{key}"
+        values |= _dotted(value, f"{name}.") if isinstance(value, dict) else {name: value}
+    return values
+
+
 def _from_file(path: Path, kind: type[PipelineSettings]) -> dict[str, Any]:
     with blame(f"can't read {path}", yaml.YAMLError):
         tree = yaml.safe_load(path.read_bytes())
     values: dict[str, Any] = {}
     for node, section in _sections(tree, path):
         if node in ("**", "*", _NODES[kind]):
-            values |= section
+            values |= _dotted(section)
     for name in values:
-        if name not in NAMES and not str(name).startswith(_ROS_OWN):
+        if name.partition(".")[0] not in NAMES and not name.startswith(_ROS_OWN):
             raise InputError(f"{path}: there is no parameter '{name}'")
-    return {name: value for name, value in values.items() if name in kind.model_fields}
+    return settings_of(kind, values)
 
 
 def settings_from(kind: type[Settings], params: Path | None, **options: object) -> Settings:

@@ -1,12 +1,17 @@
-"""A source's frames, paired with their tip labels."""
+"""A source's frames, paired with their labels."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from surg_assist.common import Floats
 from surg_assist.errors import InputError
-from surg_assist.frames.frame import Frame
+from surg_assist.frames.frame import NANOSECONDS, Frame
 from surg_assist.frames.sources import open_source
+from surg_assist.frames.tool_table import TABLE_FPS, ToolTable
+from surg_assist.frames.video import VideoSource
+
+_SLACK = 2.0
+"""Seconds by which labels may outlast their video."""
 
 
 def labelled_frames(path: Path, labels: dict[int, Floats]) -> Iterator[tuple[Frame, Floats | None]]:
@@ -17,3 +22,22 @@ def labelled_frames(path: Path, labels: dict[int, Floats]) -> Iterator[tuple[Fra
         if frame.index == last:
             return
     raise InputError(f"{path} ends before its labelled frame {last}; frames count from 0")
+
+
+def frames_of_table(path: Path, table: ToolTable) -> Iterator[Frame]:
+    """The first frame at or after each row's time, counted from the source's first frame."""
+    source, row, time = open_source(path), 0, 0.0
+    frames = source.sampled(table.seconds) if isinstance(source, VideoSource) else iter(source)
+    first_ns = None
+    for frame in frames:
+        first_ns = frame.stamp_ns if first_ns is None else first_ns
+        time = (frame.stamp_ns - first_ns) / NANOSECONDS
+        while table.seconds[row] <= time + 1e-3:
+            yield frame
+            if (row := row + 1) == len(table.seconds):
+                return
+    if table.seconds[-1] > time + _SLACK:
+        raise InputError(
+            f"{path} ends near {time:.0f} s and its labels at {table.seconds[-1]:.0f} s; "
+            f"a Frame column counts at {TABLE_FPS} fps, so use a Second column for other rates"
+        )

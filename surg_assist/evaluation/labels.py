@@ -1,4 +1,4 @@
-"""Readers for tip, box and phase labels."""
+"""Readers for box and phase labels."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -10,10 +10,7 @@ import numpy as np
 from surg_assist.common import Floats
 from surg_assist.errors import InputError
 from surg_assist.frames.tables import read_table, snake_case
-from surg_assist.frames.tool_table import TABLE_FPS
-
-TipLabels = dict[Path, dict[int, Floats]]
-"""Per video or image, and per labelled frame of it, the tips as rows of x and y."""
+from surg_assist.frames.tool_table import TABLE_FPS, TIME_COLUMN, frames_of
 
 
 @dataclass(frozen=True)
@@ -25,28 +22,9 @@ class BoxedImage:
     """A row of xmin, ymin, xmax and ymax per tool."""
 
 
-def _beside(table: Path, name: str) -> Path:
-    return table.parent / PureWindowsPath(name).as_posix()
-
-
-def read_tips(path: Path) -> TipLabels:
-    """Read `source,frame,x,y`. A frame with no row is not labelled."""
-    table = read_table(path, "source", "frame", "x", "y")
-    frames = table.numbers("frame", 0, whole=True)
-    points = np.stack([table.numbers("x"), table.numbers("y")], axis=1)
-    rows: dict[Path, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for row, name in enumerate(table.text("source")):
-        source = _beside(path, name)
-        if source not in rows and not source.is_file():
-            raise table.error(row, f"source '{name}' is not a file beside the table")
-        same_frame = rows[source][int(frames[row])]
-        if any((points[other] == points[row]).all() for other in same_frame):
-            raise table.error(row, "this tip is listed twice")
-        same_frame.append(row)
-    return {
-        source: {frame: points[members] for frame, members in sorted(by_frame.items())}
-        for source, by_frame in sorted(rows.items())
-    }
+def file_in(folder: Path, name: str) -> Path:
+    """`name` may have been written on Windows."""
+    return folder / PureWindowsPath(name).as_posix()
 
 
 def read_boxes(path: Path) -> list[BoxedImage]:
@@ -60,7 +38,7 @@ def read_boxes(path: Path) -> list[BoxedImage]:
     tools = [snake_case(tool) for tool in table.text("tool")]
     rows = defaultdict(list)
     for row, name in enumerate(table.text("image")):
-        rows[_beside(path, name)].append(row)
+        rows[file_in(path.parent, name)].append(row)
     return [
         BoxedImage(image, int(videos[members[0]]), [tools[row] for row in members], boxes[members])
         for image, members in rows.items()
@@ -78,7 +56,7 @@ def boxes_of_videos(data: Path, videos: Collection[int]) -> list[BoxedImage]:
 
 def read_phases(path: Path, seconds: Floats) -> list[str]:
     """The phase at each of `seconds`, from a table with any number of rows a second."""
-    table = read_table(path, "Frame", "Phase")
-    rows = np.searchsorted(table.numbers("Frame", 0), seconds * TABLE_FPS, side="right") - 1
+    table = read_table(path, TIME_COLUMN, "Phase")
+    rows = np.searchsorted(frames_of(table), seconds * TABLE_FPS, side="right") - 1
     names = table.text("Phase")
     return [snake_case(names[max(row, 0)]) for row in rows]

@@ -1,13 +1,13 @@
 """Frames from a ROS 1 or ROS 2 bag."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 
 from surg_assist.errors import InputError, blame
+from surg_assist.frames.bag_reader import open_bag
+from surg_assist.frames.camera import camera_of
 from surg_assist.frames.decode import decode, stamp_of
 from surg_assist.frames.frame import Frame
 
@@ -16,35 +16,34 @@ _IMAGE_TYPES = {"sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"}
 
 class BagSource:
     def __init__(self, path: Path, topic: str) -> None:
-        self._path = path
-        with self._open() as reader:
-            counts = {
-                name: info.msgcount
-                for name, info in reader.topics.items()
-                if info.msgtype in _IMAGE_TYPES and info.msgcount
-            }
-        if not counts:
+        self._path, self._typestore = path, get_typestore(Stores.LATEST)
+        with open_bag(path, self._typestore) as bag:
+            types, counts = bag.types, bag.counts
+        images = sorted(name for name, kind in types.items() if kind in _IMAGE_TYPES)
+        if not images:
             raise InputError(f"bag {path} holds no images")
-        chosen = [name for name in counts if not topic or name.lstrip("/") == topic.lstrip("/")]
+        chosen = [name for name in images if not topic or name.lstrip("/") == topic.lstrip("/")]
         if len(chosen) != 1:
-            raise InputError(f"bag {path}: set the topic to one of {', '.join(sorted(counts))}")
+            raise InputError(f"bag {path}: set the topic to one of {', '.join(images)}")
         self._topic = chosen[0]
+        folder, slash, _ = self._topic.removesuffix("/compressed").rpartition("/")
+        info = f"{folder}{slash}camera_info"
+        self._info_topics = [info] if types.get(info) == "sensor_msgs/msg/CameraInfo" else []
         self.length: int | None = counts[self._topic]
 
-    @contextmanager
-    def _open(self) -> Iterator[AnyReader]:
-        # Older ROS 2 bags hold no message definitions. Damage surfaces as any kind of exception.
-        with (
-            blame(f"can't read bag {self._path}", Exception),
-            AnyReader([self._path], default_typestore=get_typestore(Stores.LATEST)) as reader,
-        ):
-            yield reader
-
     def __iter__(self) -> Iterator[Frame]:
-        with self._open() as reader:
-            connections = [one for one in reader.connections if one.topic == self._topic]
-            for index, (connection, recorded, data) in enumerate(reader.messages(connections)):
-                message = reader.deserialize(data, connection.msgtype)
+        index, camera, ahead_ns = 0, None, 0
+        with open_bag(self._path, self._typestore) as bag:
+            for topic, recorded_ns, message in bag.messages([self._topic, *self._info_topics]):
+                if topic != self._topic:
+                    camera = camera_of(message)
+                    continue
                 with blame(f"frame {index} of {self._topic}", InputError):
                     image = decode(message)
-                yield Frame(image, stamp_of(message) or recorded, index)
+                # A zero stamp takes the time of recording, moved onto the camera's clock.
+                if stamp_ns := stamp_of(message):
+                    ahead_ns = stamp_ns - recorded_ns
+                frame_id = message.header.frame_id
+                substitute_ns = recorded_ns + ahead_ns
+                yield Frame(image, stamp_ns or substitute_ns, index, camera, frame_id, not stamp_ns)
+                index += 1

@@ -22,7 +22,9 @@ class Camera:
     def ray(self, x: float, y: float) -> tuple[float, float, float]:
         """The unit vector, in the optical frame, that a pixel of the unrectified image sees."""
         undistort = cv2.fisheye.undistortPoints if self.fisheye else cv2.undistortPoints
-        plane = undistort(np.array([[[x, y]]]), self.matrix, self.distortion, criteria=_CRITERIA)
+        plane = undistort(
+            np.array([[[x, y]]], float), self.matrix, self.distortion, criteria=_CRITERIA
+        )
         right, down = plane.ravel().tolist()
         length = float(np.linalg.norm([right, down, 1]))
         return right / length, down / length, 1 / length
@@ -30,7 +32,8 @@ class Camera:
 
 def camera_of(info: Any) -> Camera | None:
     """From a `sensor_msgs/CameraInfo`; None if it is uncalibrated or its lens model is unknown."""
-    matrix, distortion = np.array(info.k, float).reshape(3, 3), np.array(info.d, float)
+    k, d = (info.k, info.d) if hasattr(info, "k") else (info.K, info.D)  # ROS 1's are capitals.
+    matrix, distortion = np.array(k, float).reshape(3, 3), np.array(d, float)
     fisheye = info.distortion_model == "equidistant"
     if not distortion.any():
         distortion = np.zeros(4)

@@ -22,6 +22,9 @@ class Frame:
     index: int = 0
     """Counts the source's frames from 0."""
     camera: Camera | None = None
+    frame_id: str = ""
+    substituted: bool = False
+    """Whether the source's stamp was zero, and has been replaced."""
 
     @property
     def size(self) -> tuple[int, int]:

@@ -23,7 +23,10 @@ def open_source(path: Path, fps: float = DEFAULT_FPS, topic: str = "") -> Source
     """A video, a bag, an image or a folder of images. `fps` is for images and `topic` for bags."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
-    if path.suffix.lower() in {".bag", ".db3", ".mcap"} or (path / "metadata.yaml").is_file():
+    bag_files = ("metadata.yaml", "*.mcap", "*.db3")
+    if path.suffix.lower() in {".bag", ".db3", ".mcap"} or any(
+        any(path.glob(pattern)) for pattern in bag_files
+    ):
         from surg_assist.frames.bag import BagSource  # rosbags takes a while to import.
 
         return BagSource(path, topic)

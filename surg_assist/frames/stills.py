@@ -41,7 +41,7 @@ def read_image(path: Path) -> Image:
         return decode_compressed(path.read_bytes())
 
 
-def _natural_order(path: Path) -> list[str]:
+def natural_order(path: Path) -> list[str]:
     return [part.zfill(24) if part.isdigit() else part for part in re.split(r"(\d+)", path.name)]
 
 
@@ -54,7 +54,7 @@ class StillsSource:
             images = [file for file in visible if file.suffix.lower() in SUFFIXES]
         if not images:
             raise InputError(f"{path} holds no images ({', '.join(sorted(SUFFIXES))})")
-        self._paths = sorted(images, key=_natural_order)
+        self._paths = sorted(images, key=natural_order)
         self._fps = fps
         self.length: int | None = len(images)
 

@@ -17,7 +17,7 @@ _HEADER_SEARCH_LINES = 20
 
 def snake_case(name: str) -> str:
     """`SpecimenBag` and `Specimen bag` both become `specimen_bag`."""
-    return re.sub(r"[\s_-]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name.strip())).lower()
+    return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)).strip("_").lower()
 
 
 def name_key(name: str) -> str:
@@ -32,6 +32,9 @@ class Table:
     rows: list[list[str]]
     lines: list[int]
     """Each row's line in the file, for messages."""
+
+    def has(self, column: str) -> bool:
+        return name_key(column) in map(name_key, self.header)
 
     def text(self, column: str) -> list[str]:
         keys = [name_key(name) for name in self.header]
@@ -63,15 +66,19 @@ class Table:
         return InputError(f"{self.path}, line {self.lines[row]}: {problem}")
 
 
-def read_table(path: Path, *required: str) -> Table:
-    """Read the table whose header is the first line that names every `required` column."""
+def read_text(path: Path) -> str:
     with blame(f"can't read {path}"):
         if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MB for a table")
+            raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MB for labels")
         try:
-            lines = path.read_text(encoding="utf-8-sig").split("\n")
+            return path.read_text(encoding="utf-8-sig")
         except UnicodeDecodeError:
             raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+
+
+def read_table(path: Path, *required: str) -> Table:
+    """Read the table whose header is the first line that names every `required` column."""
+    lines = read_text(path).split("\n")
     with blame(f"can't read {path}", csv.Error):
         start, delimiter = _find_header(path, lines, required)
         reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
@@ -94,11 +101,12 @@ def read_table(path: Path, *required: str) -> Table:
 
 
 def _find_header(path: Path, lines: list[str], required: tuple[str, ...]) -> tuple[int, str]:
-    wanted = {name_key(name) for name in required}
+    wanted = [set(map(name_key, choices.split(" or "))) for choices in required]
     for number, line in enumerate(lines[:_HEADER_SEARCH_LINES]):
         for delimiter in "\t,;":
             names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            if sum(map(bool, names)) > 1 and wanted <= {name_key(name) for name in names}:
+            keys = {name_key(name) for name in names}
+            if sum(map(bool, names)) > 1 and all(choices & keys for choices in wanted):
                 return number, delimiter
     raise InputError(
         f"{path} has no header with {', '.join(required)}, separated by tabs, commas or semicolons"

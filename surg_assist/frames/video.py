@@ -8,6 +8,7 @@ from pathlib import Path
 import av
 from av.video.stream import VideoStream
 
+from surg_assist.common import Floats
 from surg_assist.errors import InputError, blame
 from surg_assist.frames.frame import NANOSECONDS, Frame, check_size
 
@@ -33,16 +34,26 @@ class VideoSource:
             yield videos[0]
 
     def __iter__(self) -> Iterator[Frame]:
+        return self.sampled(None)
+
+    def sampled(self, times: Floats | None) -> Iterator[Frame]:
+        """The first frame, and those that first reach each of `times` after it; or else all."""
         with self._open(f"video {self._path} is damaged") as stream:
             assert isinstance(stream.container, av.container.InputContainer)
-            packets = index = 0
+            packets = index = reached = 0
+            first = None
             for packet in stream.container.demux(stream):
                 packets += packet.size > 0
                 for picture in packet.decode():
                     timed = picture.pts is not None and picture.time_base is not None
                     seconds = Fraction(picture.time) if timed else index * self._period
-                    image = picture.to_ndarray(format="bgr24")
-                    yield Frame(image, round(seconds * NANOSECONDS), index)
+                    first, before = seconds if first is None else first, reached
+                    if times is not None:
+                        reached = int(times.searchsorted(float(seconds - first) + 1e-3, "right"))
+                    if times is None or reached > before or not index:
+                        check_size(picture.width, picture.height)
+                        image = picture.to_ndarray(format="bgr24")
+                        yield Frame(image, round(seconds * NANOSECONDS), index)
                     index += 1
             # Only MP4 and its kin state an exact count: AVI's includes frames never written.
             if "mp4" in stream.container.format.name and packets < stream.frames:

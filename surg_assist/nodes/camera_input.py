@@ -1,11 +1,15 @@
 """A subscription to the camera that follows its publishers' reliability."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
+
+from surg_assist.nodes.frame_loss import TRANSPORT_REMEDY, FrameLoss
+from surg_assist.nodes.graph import names_of
 
 
 class CameraInput:
@@ -25,6 +29,12 @@ class CameraInput:
         self._type = CompressedImage if compressed else Image
         self._subscription: Any = None
         self._reliability = ReliabilityPolicy.UNKNOWN
+        self._loss = FrameLoss()
+
+    def _receive(self, message: Any, info: dict[str, Any]) -> None:
+        started = time.monotonic()
+        self._callback(message)
+        self._loss.note(info.get("publication_sequence_number"), started)
 
     def _publishers(self) -> list[Any]:
         return list(self._node.get_publishers_info_by_topic(self.topic))
@@ -43,7 +53,7 @@ class CameraInput:
                 self._node.destroy_subscription(self._subscription)
             self._reliability = wanted
             self._subscription = self._node.create_subscription(
-                self._type, self.topic, self._callback, QoSProfile(depth=1, reliability=wanted)
+                self._type, self.topic, self._receive, QoSProfile(depth=1, reliability=wanted)
             )
             self._node.get_logger().info(f"reading {self.topic} ({wanted.name.lower()})")
 
@@ -55,5 +65,18 @@ class CameraInput:
         if self._subscription is None:
             return f"{self.topic} needs {self._type.__name__} messages, but has {names}"
         lossy = self._reliability == ReliabilityPolicy.BEST_EFFORT
-        remedy = "; large best-effort frames need config/fastdds_video.xml" if lossy else ""
+        remedy = f"; large best-effort frames get lost, so {TRANSPORT_REMEDY}" if lossy else ""
         return f"no frames on {self.topic} from {names}{remedy}"
+
+    def facts(self) -> dict[str, str]:
+        return {
+            "topic": self.topic,
+            "publishers": names_of(self._publishers()),
+            "reliability": self._reliability.name.lower(),
+            "frames_lost": f"{self._loss.share:.0%}",
+        }
+
+    def warning(self) -> str:
+        if len(publishers := self._publishers()) > 1:
+            return f"{self.topic} has several publishers ({names_of(publishers)}); stop all but one"
+        return self._loss.warning(self.topic)

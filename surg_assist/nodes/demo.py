@@ -3,9 +3,7 @@
 It starts the executables itself, since the ROS wheels have no launch.
 """
 
-import json
 import math
-import subprocess
 import sys
 import time
 from contextlib import ExitStack
@@ -14,7 +12,6 @@ from typing import Annotated
 
 import rclpy
 import typer
-from ament_index_python.packages import get_package_prefix
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from rich.live import Live
@@ -22,35 +19,26 @@ from rich.live import Live
 from surg_assist.cli.app import new_app, run_app
 from surg_assist.errors import InputError
 from surg_assist.frames.sources import open_source
+from surg_assist.nodes.executables import start_node
 from surg_assist.nodes.live_view import LiveView
-from surg_assist.nodes.process import StopRequest
+from surg_assist.signals import StopRequest
 
 _SIMULATED_SECONDS = 20.0
 app = new_app()
-
-
-def _start(stack: ExitStack, name: str, *parameters: str) -> "subprocess.Popen[bytes]":
-    executable = Path(get_package_prefix("surg_assist"), "lib", "surg_assist", name)
-    arguments = [word for parameter in parameters for word in ("-p", parameter)]
-    command = [str(executable), "--ros-args", "--log-level", "error", *arguments]
-    process = stack.enter_context(subprocess.Popen(command))
-    stack.callback(process.terminate)
-    return process
 
 
 def _watch(source: str, duration: float, view: LiveView) -> None:
     stop, executor = StopRequest(), SingleThreadedExecutor()
     executor.add_node(view)
     with ExitStack() as stack:
-        nodes = [_start(stack, "tip_node"), _start(stack, "anticipation_node")]
+        nodes = [start_node(stack, "tip_node"), start_node(stack, "anticipation_node")]
         live, player, shown = stack.enter_context(Live(auto_refresh=False)), None, 0.0
         while not stop.is_set and not (player and player.poll() == 0):
             executor.spin_once(timeout_sec=0.1)
             if any(process.poll() for process in nodes) and not stop.is_set:
                 raise typer.Exit(2)  # The node has said why.
             if player is None and view.tips and view.anticipation:
-                quoted = json.dumps(source, ensure_ascii=False)
-                player = _start(stack, "player_node", f"input:={quoted}", "wait_for_subscribers:=2")
+                player = start_node(stack, "player_node", input=source, wait_for_subscribers=2)
                 nodes.append(player)
             if view.tip_times and view.tip_times[-1] - view.tip_times[0] >= duration:
                 return

@@ -7,7 +7,7 @@ from rclpy.node import Node
 
 from surg_assist.common import Validated
 from surg_assist.errors import blame
-from surg_assist.settings import NAMES
+from surg_assist.settings import NAMES, PER_INSTRUMENT, TriggerRule, settings_of
 
 Settings = TypeVar("Settings", bound=Validated)
 _WRITABLE = {"operation_id"}
@@ -32,11 +32,22 @@ def declare_settings(node: Node, kind: type[Settings]) -> Settings:
     """Validate before declaring: rclpy would refuse 120 for 120.0, and with a traceback."""
     given = {name: parameter.value for name, parameter in node._parameter_overrides.items()}
     for name in sorted(given.keys() - NAMES):
-        if not name.startswith("qos_overrides.") and not node.has_parameter(name):
+        if not name.startswith(("qos_overrides.", PER_INSTRUMENT)) and not node.has_parameter(name):
             node.get_logger().warning(f"ignoring the unknown parameter '{name}'")
     with blame("bad parameter"):
-        settings = kind.model_validate({k: v for k, v in given.items() if k in kind.model_fields})
-    for name, schema in kind.model_json_schema()["properties"].items():
-        value = getattr(settings, name)
-        node.declare_parameter(name, value, _descriptor(name, schema), ignore_override=True)
+        settings = kind.model_validate(settings_of(kind, given))
+    _declare(node, settings)
     return settings
+
+
+def declare_rules(node: Node, instruments: list[str], rules: list[TriggerRule]) -> None:
+    """The values in force, wherever they came from."""
+    for instrument, rule in zip(instruments, rules, strict=True):
+        _declare(node, rule, f"{PER_INSTRUMENT}{instrument}.")
+
+
+def _declare(node: Node, record: Validated, prefix: str = "") -> None:
+    for name, schema in record.model_json_schema()["properties"].items():
+        if schema["type"] != "object":
+            value, descriptor = getattr(record, name), _descriptor(name, schema)
+            node.declare_parameter(prefix + name, value, descriptor, ignore_override=True)

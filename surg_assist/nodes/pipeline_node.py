@@ -10,6 +10,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.qos_overriding_options import QoSOverridingOptions
+from rclpy.time import Time
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
@@ -17,8 +18,10 @@ from surg_assist.errors import InputError, blame
 from surg_assist.frames.decode import decode, stamp_of
 from surg_assist.frames.frame import Frame
 from surg_assist.nodes.camera_input import CameraInput
+from surg_assist.nodes.graph import output_warnings
 from surg_assist.nodes.parameters import declare_settings
 from surg_assist.nodes.reporter import Reporter
+from surg_assist.nodes.stamps import StampFiller
 from surg_assist.results.types import State, Status
 from surg_assist.settings import PipelineSettings
 
@@ -63,6 +66,7 @@ class PipelineNode(LifecycleNode, Generic[Settings, Loaded]):
         self._frame_id = ""
         self._heard_at = self._advanced_at = 0.0
         self._last_stamp_ns = 0
+        self._fill_stamp = StampFiller(lambda: self.get_clock().now().nanoseconds)
         self.create_service(Trigger, "~/reset", self._on_reset)
         # Steady time, so that a paused /clock doesn't silence the status.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
@@ -156,9 +160,10 @@ class PipelineNode(LifecycleNode, Generic[Settings, Loaded]):
         if not self._active:
             return
         self._heard_at, self._frame_id = time.monotonic(), message.header.frame_id
+        stamp_ns = self._fill_stamp(stamp_of(message), self._heard_at)
         if substituted := stamp_of(message) == 0:
-            message.header.stamp = self.get_clock().now().to_msg()
-        if (stamp_ns := stamp_of(message)) != self._last_stamp_ns:
+            message.header.stamp = Time(nanoseconds=max(stamp_ns, 0)).to_msg()
+        if stamp_ns != self._last_stamp_ns:
             self._last_stamp_ns, self._advanced_at = stamp_ns, self._heard_at
         try:
             frame = Frame(decode(message), stamp_ns)
@@ -182,6 +187,10 @@ class PipelineNode(LifecycleNode, Generic[Settings, Loaded]):
         if not status.ok and (changed or now - self._reporter.published_at > 1 - _TICK / 2):
             self.announce(status)
 
+    def warnings(self) -> list[str]:
+        graph = [text for one in self._outputs for text in output_warnings(self, one)]
+        return [text for text in (self.camera.warning(), *graph) if text]
+
     def _diagnose(self) -> None:
-        model, device = self.pipeline.model, self.pipeline.device
-        self._reporter.diagnose({"topic": self.camera.topic, "model": model, "device": device})
+        facts = {"model": self.pipeline.model, "device": self.pipeline.device}
+        self._reporter.diagnose(self.camera.facts() | facts, self.warnings())

@@ -5,26 +5,17 @@ import signal
 import sys
 from typing import NoReturn
 
+from surg_assist.signals import STOP_SIGNALS, StopRequest
+
 REFUSED = 2
 """The exit status of a node that can't use its configuration or its input file."""
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-
-
-class StopRequest:
-    """Set by SIGINT or SIGTERM. rclpy's handlers would end the context before the last messages."""
-
-    def __init__(self) -> None:
-        self.is_set = False
-        for number in _STOP_SIGNALS:
-            signal.signal(number, self._set)
-
-    def _set(self, *_: object) -> None:
-        self.is_set = True
 
 
 def main(name: str) -> NoReturn:
     """Run the node class that the module `name` calls `NODE`."""
-    stop = StopRequest()  # First, since the imports take long enough to be interrupted.
+    # First, since the imports take long enough to be interrupted. rclpy's own handlers would end
+    # the context before the last messages.
+    stop = StopRequest()
     import cv2
     import rclpy
     from rclpy.exceptions import ParameterException
@@ -50,7 +41,7 @@ def main(name: str) -> NoReturn:
     except InputError as error:
         print(f"{name}: error: {error}", file=sys.stderr)
         status = REFUSED
-    for number in _STOP_SIGNALS:  # Launch repeats the terminal's signal.
+    for number in STOP_SIGNALS:  # Launch repeats the terminal's signal.
         signal.signal(number, signal.SIG_IGN)
     rclpy.try_shutdown()
     sys.exit(status)

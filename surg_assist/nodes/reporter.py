@@ -3,18 +3,19 @@
 import time
 import uuid
 from collections import deque
+from collections.abc import Sequence
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.duration import Duration
 from rclpy.node import Node
 
 from surg_assist.msg import StreamStatus
+from surg_assist.results.messages import status_fields, valid_for
 from surg_assist.results.types import State, Status
 
 _QUIET = {State.OK, State.WARMING_UP, State.INACTIVE}
 _ERRORS = {State.NO_INPUT, State.BAD_INPUT, State.FAULT}
 _RATE_WINDOW = 5.0
-_STATUS_VALID_FOR = 2.0
 
 
 class Reporter:
@@ -25,10 +26,13 @@ class Reporter:
         self._results: deque[float] = deque(maxlen=4096)
         self.status = Status(State.UNKNOWN)
         self.published_at = 0.0
+        self._warned: Sequence[str] = ()
 
     def note(self, status: Status) -> None:
         """Record that a result with `status` goes out."""
-        if status.state != self.status.state:
+        # What is wrong with the input changes as publishers come and go.
+        news = status.state == State.NO_INPUT and status != self.status
+        if news or status.state != self.status.state:
             text = f"{status.state.name}: {status.detail}" if status.detail else status.state.name
             if status.state in _QUIET:
                 self._node.get_logger().info(text)
@@ -41,28 +45,28 @@ class Reporter:
     def message(
         self, status: Status, model: str, epoch: int, latency: float, substituted: bool
     ) -> StreamStatus:
-        valid_for = self._valid_for if status.ok else _STATUS_VALID_FOR
         return StreamStatus(
-            state=int(status.state),
-            detail=status.detail,
+            **status_fields(status, model, epoch, substituted),
             instance_id=self._instance_id,
-            epoch=epoch,
             published=self._node.get_clock().now().to_msg(),
             latency=Duration(seconds=latency).to_msg(),
-            valid_for=Duration(seconds=valid_for).to_msg(),
-            stamp_substituted=substituted,
-            model=model,
+            valid_for=Duration(seconds=valid_for(status, self._valid_for)).to_msg(),
         )
 
-    def diagnose(self, values: dict[str, str]) -> None:
+    def diagnose(self, values: dict[str, str], warnings: Sequence[str] = ()) -> None:
+        """Each of `warnings` is logged when it first appears."""
+        for warning in warnings:
+            if warning not in self._warned:
+                self._node.get_logger().warning(warning)
+        self._warned = warnings
         state, since = self.status.state, time.monotonic() - _RATE_WINDOW
         rate = sum(moment > since for moment in self._results) / _RATE_WINDOW
         values = {"state": state.name, "results_per_second": f"{rate:.1f}", **values}
         trouble = DiagnosticStatus.ERROR if state in _ERRORS else DiagnosticStatus.WARN
         entry = DiagnosticStatus(
-            level=DiagnosticStatus.OK if self.status.ok else trouble,
+            level=DiagnosticStatus.OK if self.status.ok and not warnings else trouble,
             name=f"{self._node.get_namespace().rstrip('/')}/{self._node.get_name()}",
-            message=self.status.detail or state.name,
+            message="; ".join([self.status.detail or state.name, *warnings]),
             values=[KeyValue(key=key, value=value) for key, value in values.items()],
         )
         array = DiagnosticArray(status=[entry])

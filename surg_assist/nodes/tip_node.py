@@ -10,7 +10,7 @@ from surg_assist.frames.camera import Camera, camera_of
 from surg_assist.frames.frame import Frame
 from surg_assist.nodes.images import image_message
 from surg_assist.nodes.pipeline_node import Arrival, PipelineNode
-from surg_assist.results.messages import tips_message
+from surg_assist.results.messages import TIPS_VALID_FOR, tips_message
 from surg_assist.results.types import Status, TipResult
 from surg_assist.settings import TipSettings
 from surg_assist.tips.overlay import draw_tips, in_source_shape
@@ -21,7 +21,7 @@ _MAPS = ("saliency", "uncertainty", "flow_weight")
 
 class TipNode(PipelineNode[TipSettings, TipPipeline]):
     def __init__(self) -> None:
-        super().__init__("tip_node", TipSettings, TipPipeline, valid_for=0.25)
+        super().__init__("tip_node", TipSettings, TipPipeline, TIPS_VALID_FOR)
         self._tips = self.output(msg.InstrumentTipArray, "instrument_tips")
         self._overlay = self.output(Image, "tip_overlay", depth=1)
         self._maps = {name: self.output(Image, f"tip_{name}", depth=1) for name in _MAPS}

@@ -45,6 +45,7 @@ class CsvFiles(ExitStack):
             )
             for name in FILES
         )
+        self._no_chances = [""] * len(lead_times)
         within = [f"p_within_{lead:g}" for lead in lead_times]
         self._tips.writerow(["frame", "time", "stamp", *_TIP])
         self._tools.writerow(["time", "stamp", *tools])
@@ -62,9 +63,11 @@ class CsvFiles(ExitStack):
         if result.status.ok:
             self._tools.writerow(self._row(stamp_ns, result.tool_presence))
         for instrument in result.instruments:
-            values = [*_values(instrument, _ANTICIPATION), *instrument.p_within]
+            values = [
+                *_values(instrument, _ANTICIPATION),
+                *(instrument.p_within or self._no_chances),
+            ]
             self._anticipation.writerow(self._row(stamp_ns, values))
-        self.add_triggers(stamp_ns, result.triggers)
 
     def add_triggers(self, stamp_ns: int, triggers: list[Trigger]) -> None:
         for trigger in triggers:

@@ -3,7 +3,20 @@
 from enum import IntEnum
 from typing import Any
 
-from surg_assist.results.types import AnticipationResult, Tip, TipResult, Trigger
+from surg_assist.results.types import AnticipationResult, Status, Tip, TipResult, Trigger
+
+TIPS_VALID_FOR = 0.25
+VALID_FOR = 2.0
+"""Seconds, for anticipation and for any status but `OK`."""
+
+
+def valid_for(status: Status, if_ok: float) -> float:
+    return if_ok if status.ok else VALID_FOR
+
+
+def status_fields(status: Status, model: str, epoch: int, substituted: bool) -> dict[str, Any]:
+    """Those of `StreamStatus` that are not times."""
+    return _fields(status) | {"model": model, "epoch": epoch, "stamp_substituted": substituted}
 
 
 def _fields(result: object, *left_out: str) -> dict[str, Any]:

@@ -118,3 +118,17 @@ class AnticipationResult:
     tool_presence: list[float] = field(default_factory=list)
     triggers: list[Trigger] = field(default_factory=list)
     """The changes that this result brings. Each is a message of its own."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a recorded result's header and status say of where it came from."""
+
+    stamp_ns: int
+    played_ns: int
+    """As the stamp, but never going back."""
+    frame_id: str
+    substituted: bool
+    model: str
+    epoch: int
+    latency: float = 0.0

@@ -5,6 +5,7 @@ import importlib.util
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Literal, Protocol
 
+import numpy as np
 import onnxruntime
 
 from surg_assist.common import Array
@@ -55,13 +56,31 @@ def resolve_device(device: Device) -> Literal["cpu", "cuda"]:
 
 
 def open_network(
-    bundle: Bundle, name: str, device: str, threads: int, build: Callable[[], "nn.Module"]
+    bundle: Bundle,
+    name: str,
+    device: str,
+    threads: int,
+    build: Callable[[], "nn.Module"],
+    half: bool = False,
+    constants: Sequence[Array] = (),
 ) -> Network:
-    """`build` makes the network's untrained module, and is called only for CUDA."""
+    """`build` makes the untrained module, and `half` runs it in fp16; both are only for CUDA.
+
+    `constants` follow the inputs of every call.
+    """
     if name not in bundle.manifest.networks:
         raise InputError(f"bundle {bundle.path} has no '{name}' network")
     if device == "cpu":
-        return OnnxNetwork(bundle, name, threads)
-    from surg_assist.runtime.torch_backend import TorchNetwork
+        network = OnnxNetwork(bundle, name, threads)
+        return lambda *inputs: network(*inputs, *constants)
+    from surg_assist.runtime.cuda import captured_network
+    from surg_assist.runtime.torch_backend import load_weights
 
-    return TorchNetwork(build(), bundle, name, device)
+    load_weights(module := build(), bundle, name)
+    return captured_network(module, device, half, constants)
+
+
+def require_finite(values: Array, what: str) -> None:
+    """Results promise finite values, so anything else is a fault."""
+    if not np.isfinite(values).all():
+        raise FloatingPointError(f"{what} is not finite")

@@ -13,10 +13,11 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 import onnx
-from safetensors.numpy import load_file
+from safetensors import safe_open
 
 from surg_assist.common import Array, Validated
 from surg_assist.errors import InputError, blame
+from surg_assist.files import shipped_folder
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -63,11 +64,10 @@ class Bundle:
     def weights(self, network: str) -> dict[str, Array]:
         """One network's tensors, with half precision widened to float32."""
         prefix = f"{network}."
-        return {
-            name.removeprefix(prefix): value.astype("f4") if value.dtype == np.float16 else value
-            for name, value in load_file(self.path / WEIGHTS).items()
-            if name.startswith(prefix)
-        }
+        with safe_open(self.path / WEIGHTS, "numpy") as file:
+            names = [name for name in file.keys() if name.startswith(prefix)]  # noqa: SIM118
+            stored = {name.removeprefix(prefix): file.get_tensor(name) for name in names}
+        return {k: v.astype("f4") if v.dtype == np.float16 else v for k, v in stored.items()}
 
     def onnx_model(self, network: str) -> onnx.ModelProto:
         """One network as a standalone ONNX model, weights included."""
@@ -86,10 +86,7 @@ def checksum(path: Path) -> str:
 
 
 def shipped(kind: Kind) -> Path:
-    """The shipped bundle: inside an installed package, or beside the package in a checkout."""
-    package = Path(__file__).resolve().parents[1]
-    root = package if (package / "models").is_dir() else package.parent
-    return root / "models" / kind
+    return shipped_folder("models", "models") / kind
 
 
 def load_bundle(path: Path) -> Bundle:
@@ -109,12 +106,12 @@ def load_bundle(path: Path) -> Bundle:
     return Bundle(path, manifest)
 
 
-def open_bundle(path: str, kind: Kind, architecture: str) -> Bundle:
+def open_bundle(path: str, kind: Kind, *architectures: str) -> Bundle:
     """Open the bundle at `path`, or the shipped one if `path` is empty."""
     bundle = load_bundle(Path(path).expanduser() if path else shipped(kind))
     found = bundle.manifest
     if found.kind != kind:
         raise InputError(f"bundle {bundle.path} holds a model of kind '{found.kind}', not '{kind}'")
-    if found.architecture != architecture:
+    if found.architecture not in architectures:
         raise InputError(f"bundle {bundle.path} has an unknown architecture: {found.architecture}")
     return bundle

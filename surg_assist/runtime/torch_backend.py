@@ -1,4 +1,4 @@
-"""The PyTorch back end, which serves on CUDA and is the reference for ONNX Runtime."""
+"""Plain float32 PyTorch: the reference for the fast paths, and the benchmark's baseline."""
 
 from collections.abc import Sequence
 

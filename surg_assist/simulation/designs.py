@@ -1,6 +1,7 @@
 """Kinds of instrument, as chains of parts. Lengths and widths are in shaft radii."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.random import Generator
@@ -26,6 +27,8 @@ class Design:
     jaw: Part | None
     """Drawn twice, hinged at the last link's end."""
     size: float = 1.0
+    port: Floats | None = None
+    """The skin of a trocar's sleeve around the shaft, if that reaches into the view."""
 
 
 def _shaft(rng: Generator, steel: Floats, dark_share: float) -> Floats:
@@ -36,19 +39,29 @@ def _shaft(rng: Generator, steel: Floats, dark_share: float) -> Floats:
     return cut(lettered(rng, skin) if rng.random() < 0.4 else skin, blunt=0.01)
 
 
-def _jaw(rng: Generator, steel: Floats, length: float, bend: float) -> Part:
+def _jaw(rng: Generator, steel: Floats, length: float, bend: float, windows: float = 0.3) -> Part:
     skin = metal(rng, steel * rng.uniform(0.55, 1.2), fittings=int(rng.integers(0, 3)))
-    outline = cut(skin, rng.uniform(0.3, 0.95), 0.15, window=rng.random() < 0.3)
+    outline = cut(skin, rng.uniform(0.3, 0.95), 0.15, window=rng.random() < windows)
     return Part(outline, length, rng.uniform(0.42, 0.78), bend)
 
 
 def _grasper(rng: Generator, steel: Floats) -> Design:
-    """Also stands for scissors, clippers and bipolar forceps."""
+    """Also stands for scissors and clippers."""
     clevis = metal(rng, steel, fittings=int(rng.integers(1, 5)))
-    if rng.random() < 0.12:
-        clevis = plastic(rng, np.array([210, 140, 95]) * rng.uniform(0.6, 1.1))
     link = Part(cut(clevis, rng.uniform(0.75, 1)), rng.uniform(1.5, 4.5), rng.uniform(0.8, 1))
-    return Design(_shaft(rng, steel, 0.6), [link], _jaw(rng, steel, rng.uniform(2.5, 6), 0.08))
+    jaw = _jaw(rng, steel, rng.uniform(2.5, 7.5), 0.08, 0.55)
+    sleeve = cut(plastic(rng, np.full(3, rng.uniform(40, 160))), 1, 0.02)
+    return Design(_shaft(rng, steel, 0.6), [link], jaw, 1, sleeve if rng.random() < 0.2 else None)
+
+
+def _bipolar(rng: Generator, steel: Floats) -> Design:
+    """Slim jaws, insulated at the root."""
+    skin, insulated = metal(rng, steel * rng.uniform(0.4, 1)), int(rng.integers(18, 34))
+    colour = np.array([215, 150, 125]) * rng.uniform(0.6, 1.1) * rng.uniform(0.85, 1.15, 3)
+    skin[:, :insulated] = plastic(rng, colour, insulated)
+    jaw = Part(cut(skin, rng.uniform(0.4, 0.9)), rng.uniform(4, 8), rng.uniform(0.3, 0.55), 0.03)
+    link = Part(cut(metal(rng, steel, fittings=5), 1, 0.05), rng.uniform(2, 5), 1)
+    return Design(_shaft(rng, steel, 0.2), [link], jaw)
 
 
 def _wristed(rng: Generator, steel: Floats) -> Design:
@@ -66,9 +79,9 @@ def _wristed(rng: Generator, steel: Floats) -> Design:
 def _hook(rng: Generator, steel: Floats) -> Design:
     ceramic = plastic(rng, rng.uniform(170, 270) * np.array([0.93, 0.98, 1]))
     wire = cut(metal(rng, steel))
-    links = [Part(cut(ceramic, 0.3), rng.uniform(2, 4), 0.95), Part(wire, rng.uniform(0.3, 2), 0.2)]
-    if rng.random() < 0.5:
-        links.append(Part(wire, 0.8, 0.2, 1.2))
+    links = [Part(cut(ceramic, 0.25), rng.uniform(1.5, 5), 0.95)]
+    if rng.random() < 0.6:
+        links.append(Part(wire, rng.uniform(0.3, 0.9), 0.12, 1.0))
     return Design(_shaft(rng, steel, 0.9), links, None)
 
 
@@ -80,15 +93,23 @@ def _rod(rng: Generator, steel: Floats) -> Design:
 
 
 def _tweezers(rng: Generator, steel: Floats) -> Design:
-    prong = cut(metal(rng, steel * rng.uniform(0.5, 1.3), 160), 0.08, 0.02)
-    return Design(None, [], Part(prong, 0, 1), 0.7)
+    polished = metal(rng, steel * rng.uniform(0.25, 1.5), 160, polish=rng.uniform(1, 2.2))
+    prong = cut(polished, rng.uniform(0.05, 0.25), 0.02)
+    return Design(None, [], Part(prong, 0, 1), rng.uniform(0.4, 0.8))
 
 
-def random_design(rng: Generator, ambient: Floats, dry_lab: bool = False) -> Design:
+Setting = Literal["mixed", "laparoscopy", "dry lab"]
+_KINDS = [_grasper, _wristed, _hook, _rod, _tweezers, _bipolar]
+_SHARES: dict[Setting, list[float]] = {
+    "mixed": [0.37, 0.32, 0.08, 0.09, 0.08, 0.06],
+    "laparoscopy": [0.3, 0.14, 0.42, 0.08, 0.03, 0.03],
+    "dry lab": [0.12, 0.12, 0, 0.06, 0.7, 0],
+}
+
+
+def random_design(rng: Generator, ambient: Floats, setting: Setting) -> Design:
     """`ambient` is the tissue's mean colour, which steel reflects."""
     reflected = rng.uniform(0, 0.6)
     tint = 1 - reflected + reflected * ambient / max(float(ambient.mean()), 1)
-    steel = rng.uniform(55, 185) * tint * rng.uniform(0.95, 1.05, 3)
-    kinds = [_grasper, _wristed, _hook, _rod, _tweezers]
-    shares = [0.15, 0.15, 0, 0.05, 0.65] if dry_lab else [0.36, 0.36, 0.1, 0.1, 0.08]
-    return kinds[rng.choice(len(kinds), p=shares)](rng, steel)
+    steel = rng.uniform(35, 185) * tint * rng.uniform(0.95, 1.05, 3)
+    return _KINDS[rng.choice(len(_KINDS), p=_SHARES[setting])](rng, steel)

@@ -55,16 +55,23 @@ class Instrument:
     ) -> None:
         """`side` is the direction, in radians from the view's centre, that it comes from."""
         self._design = design
-        self.radius = float(np.exp(rng.uniform(np.log(6), np.log(19))) * design.size * unit)
+        near = rng.random() < 0.1  # Right in front of the lens.
+        radius = rng.uniform(19, 30) if near else np.exp(rng.uniform(np.log(4.5), np.log(19)))
+        self.radius = float(radius * design.size * unit)
+        spread = rng.choice([0.25, 0.42])
         extent = np.array(size)
-        self._home: Floats = extent * (0.5 + rng.uniform(-0.27, 0.27, 2) + 0.08 * _direction(side))
+        self._home: Floats = extent * (
+            0.5 + rng.uniform(-spread, spread, 2) + 0.08 * _direction(side)
+        )
         self._port = extent / 2 + _direction(side) * np.hypot(*extent) * 0.72
-        self._perspective = rng.uniform(1.0, 2.8)
+        self._perspective = np.exp(rng.uniform(0, np.log(min(60 / radius, 6))))
         self._foreshortening = rng.uniform(0.65, 1.1)
         resting = rng.random() < 0.12
         self._path = Wander(rng, 0.0 if resting else rng.uniform(6, 30) * unit)
         self._joints = Wander(rng, 0.0 if resting else 0.35, 5)
         self._pose = np.clip(rng.normal(size=5), -2, 2)
+        self._sleeve_end = rng.uniform(0.5, 0.9)
+        self._splay = rng.choice([0.6, 1.2, 2.5])
 
     def tip(self, time: float) -> Floats:
         """The end of the tool, or the midpoint of its two jaws' ends."""
@@ -80,8 +87,8 @@ class Instrument:
             gaps = np.outer([-1, 1], _across(tip - self._port)) * radius
             skin = design.jaw.skin
             return [
-                Segment(skin, self._port + 2.5 * gap, tip + 2 * opening * gap, 1.7 * radius, radius)
-                for gap in gaps
+                Segment(skin, self._port + gap, tip + 0.8 * opening * gap, 2 * radius, radius)
+                for gap in gaps * self._splay
             ]
         # Lay the chain out from the shaft's end at the origin, then move its tip into place.
         chain, joint = [], np.zeros(2)
@@ -105,7 +112,11 @@ class Instrument:
             for part, near, far in reversed(chain)
         ]
         shaft = Segment(design.shaft, self._port, origin, radius * self._perspective, radius)
-        return [*segments, shaft]
+        if design.port is None:
+            return [*segments, shaft]
+        end = self._port + self._sleeve_end * (origin - self._port)
+        sleeve = Segment(design.port, self._port, end, 2.2 * shaft.near_radius, 2.2 * radius)
+        return [*segments, shaft, sleeve]
 
     def draw(self, layer: Floats, time: float) -> None:
         for segment in self._segments(time):

@@ -1,4 +1,4 @@
-"""What the scope does to a scene: uneven light, smoke, defocus and a black border."""
+"""What the scope does to a scene: uneven light, smoke, defocus, a black border and captions."""
 
 import cv2
 import numpy as np
@@ -23,12 +23,23 @@ class Optics:
         smoky = rng.random() < 0.12
         self._smoke = ramp(0.25 + 0.12 * field(rng, width, height, 80 * unit)) if smoky else None
         self._defocus = (0.3 + rng.exponential(0.4)) * unit
+        self._captions = [
+            (
+                "".join(rng.choice(list("ACDEFILMNOPRSTU 0123456789:"), rng.integers(3, 16))),
+                (int(rng.uniform(0, 0.85) * width), int(rng.choice([0.06, 0.12, 0.96]) * height)),
+                rng.uniform(0.25, 0.5) * unit,
+            )
+            for _ in range(rng.integers(1, 4) * (rng.random() < 0.12))
+        ]
 
     def shows(self, point: Floats) -> bool:
-        return bool(np.hypot(*(point - self._centre)) < self._radius)
+        return bool(np.hypot(*(point - self._centre)) < 0.95 * self._radius)
 
     def __call__(self, scene: Floats) -> Image:
         if self._smoke is not None:
             scene = blend(scene, np.full(3, 170, np.float32), self._smoke)
         image = cv2.convertScaleAbs(shade(scene, self._gain))
-        return cv2.GaussianBlur(image, (0, 0), self._defocus)
+        image = cv2.GaussianBlur(image, (0, 0), self._defocus)
+        for text, origin, scale in self._captions:
+            cv2.putText(image, text, origin, cv2.FONT_HERSHEY_SIMPLEX, scale, (230, 230, 230))
+        return image

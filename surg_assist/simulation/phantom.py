@@ -33,3 +33,17 @@ def paint_phantom(rng: Generator, width: int, height: int, unit: float) -> Float
         cv2.circle(image, (x, y), int(rng.integers(2, 9)), rng.uniform(30, 240, 3).tolist(), 2)
     image = shade(image, 1 + 0.06 * field(rng, width, height, rng.uniform(20, 90) * unit))
     return np.asarray(cv2.GaussianBlur(image, (5, 5), 0.6 * unit), np.float32)
+
+
+def add_workpiece(rng: Generator, image: Floats, near: Floats, unit: float) -> None:
+    """A small block with rows of parts, under an instrument's tip."""
+    centre, extent = near + rng.normal(0, 25 * unit, 2), rng.uniform(35, 110, 2) * unit
+    colour = np.array(cv2.mean(image)[:3]) * rng.uniform(0.4, 1.05)
+    angle = rng.normal(0, rng.choice([4, 50]))
+    _slab(image, centre + rng.normal(0, 2 * unit, 2), extent, angle, colour * 0.5)
+    _slab(image, centre, extent, angle, colour)
+    for _ in range(rng.integers(2, 9)):
+        first, step = centre + extent * rng.uniform(-0.45, 0.3, 2), rng.normal(0, 7 * unit, 2)
+        part, ink = (1 + rng.exponential((9, 3))) * unit, colour * rng.uniform(0.25, 1.4)
+        for index in range(rng.integers(1, 7)):
+            _slab(image, first + index * step, part, angle, ink)

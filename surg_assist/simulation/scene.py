@@ -8,11 +8,11 @@ import numpy as np
 from numpy.random import Generator
 
 from surg_assist.common import Floats, Image
-from surg_assist.simulation.designs import random_design
+from surg_assist.simulation.designs import Setting, random_design
 from surg_assist.simulation.instrument import Instrument
 from surg_assist.simulation.noise import Wander, blend, field, ramp, shade
 from surg_assist.simulation.optics import Optics
-from surg_assist.simulation.phantom import paint_phantom
+from surg_assist.simulation.phantom import add_workpiece, paint_phantom
 from surg_assist.simulation.tissue import paint_tissue
 
 _WARP_GRID = 8
@@ -55,14 +55,19 @@ class Scene:
         else:
             self._tissue = paint_tissue(rng, width, height, unit, patches)
         ambient = np.array(cv2.mean(self._tissue)[:3])
+        setting: Setting = "dry lab" if dry_lab else "mixed" if backdrop is None else "laparoscopy"
         first = rng.choice([0, np.pi]) + rng.normal(0, 0.6)
         sides = [first, first + np.pi + rng.normal(0, 0.7), *rng.uniform(0, 7, instruments)]
         if dry_lab and rng.random() < 0.5:  # Both hands on one side.
             sides[1] = first + rng.normal(0, 0.8)
         self._instruments = [
-            Instrument(rng, random_design(rng, ambient, dry_lab), size, unit, side)
+            Instrument(rng, random_design(rng, ambient, setting), size, unit, side)
             for side in sides[:instruments]
         ]
+        if dry_lab:
+            for tool in self._instruments:
+                if rng.random() < 0.5:
+                    add_workpiece(rng, self._tissue, tool.tip(0), unit)
         self._drags = rng.uniform(0.2, 0.9, instruments) * (rng.random(instruments) < 0.4)
         self._reaches = rng.uniform(15, 60, instruments) * unit
         self._buried = rng.random(instruments) < 0.2
@@ -76,8 +81,11 @@ class Scene:
         self._grid = np.dstack(np.meshgrid(*centres))
         self._pixels = np.dstack(np.meshgrid(np.arange(width), np.arange(height))).astype("f4")
         self._shadow = rng.uniform(0, 0.55), rng.normal(0, 9 * unit, 2)
-        self._tool_blur = rng.uniform(1, 2.2) * unit if rng.random() < 0.2 else 0.0
+        self._tool_blur = rng.uniform(1, 3) * unit if rng.random() < 0.25 else 0.0
         self._dimming = np.exp(rng.uniform(0, 0.35) * field(rng, width, height, 70 * unit))
+        if not dry_lab and rng.random() < 0.5:  # Instruments are as dark as the tissue behind.
+            light = cv2.blur(self._tissue[..., 2], (round(60 * unit),) * 2) / 170
+            self._dimming *= np.clip(light, 0.25, 1.2)
 
     def tissue_motion(self, time: float) -> Floats:
         """How far the tissue seen at each pixel has moved since time zero."""
@@ -99,9 +107,8 @@ class Scene:
             speed = np.maximum(speed, np.abs(tool.tip(time) - tool.tip(time - _EXPOSURE)))
             if buried:
                 distance = cv2.magnitude(*cv2.split(self._pixels - tool.tip(time).astype("f4")))
-                layer *= cv2.merge(
-                    [ramp(np.asarray(distance, "f4") / (0.8 * tool.radius) - 0.5)] * 4
-                )
+                depth = 0.8 * min(tool.radius, 14 * self._unit)
+                layer *= cv2.merge([ramp(np.asarray(distance, "f4") / depth - 0.5)] * 4)
         sigma_x, sigma_y = (self._tool_blur + speed / 2 + 0.2).tolist()
         return np.asarray(cv2.GaussianBlur(layer, (0, 0), sigma_x, sigmaY=sigma_y), np.float32)
 

@@ -26,9 +26,11 @@ def _skin(rng: Generator, colour: Floats, gloss: float, mirror: float, length: i
     return skin
 
 
-def metal(rng: Generator, colour: Floats, length: int = 48, fittings: int = 0) -> Floats:
+def metal(
+    rng: Generator, colour: Floats, length: int = 48, fittings: int = 0, polish: float = 1.0
+) -> Floats:
     """Steel, with `fittings` pins, slots and seams."""
-    skin = _skin(rng, colour, rng.uniform(0.05, 0.9), rng.uniform(0.1, 0.5), length)
+    skin = _skin(rng, colour, rng.uniform(0.05, 0.9), rng.uniform(0.1, 0.5) * polish, length)
     for _ in range(fittings):
         x, y = int(rng.integers(3, length - 3)), int(rng.integers(5, _ROWS - 5))
         ink = (colour * rng.choice([0.15, 0.3, 0.5, 1.7])).tolist()

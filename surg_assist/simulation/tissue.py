@@ -61,6 +61,21 @@ def _scatter_debris(rng: Generator, image: Floats, unit: float) -> None:
         cv2.polylines(image, [path.astype(np.int32)], False, grey, int(rng.integers(1, 4)))
 
 
+def _spill_blood(rng: Generator, image: Floats, unit: float) -> Floats:
+    height, width = image.shape[:2]
+    level = field(rng, width, height, 60 * unit) + 0.3 * field(rng, width, height, 10 * unit)
+    pools = ramp((level - rng.uniform(0.6, 1.5)) * rng.uniform(2, 10)) * rng.uniform(0.6, 1)
+    return blend(image, _PALETTE[-1] * rng.uniform(0.3, 1.3), pools)
+
+
+def _lay_thread(rng: Generator, image: Floats, unit: float) -> None:
+    """A suture, a needle or a bag's drawstring: thin and curved, as no instrument is."""
+    x, y = rng.uniform(0, image.shape[1::-1]).astype(int).tolist()
+    axes = (rng.uniform(8, 70, 2) * unit).astype(int).tolist()
+    grey, width = [rng.uniform(30, 250)] * 3, int(rng.integers(1, 4))
+    cv2.ellipse(image, (x, y), axes, rng.uniform(0, 360), 0, rng.uniform(90, 220), grey, width)
+
+
 def paint_tissue(
     rng: Generator, width: int, height: int, unit: float, patches: Sequence[Image] = ()
 ) -> Floats:
@@ -81,5 +96,9 @@ def paint_tissue(
     if rng.random() < 0.12:  # A phantom or a drape.
         tint = rng.uniform(0.8, 1.3, (3, 1)) * rng.uniform(0.25, 0.5) * np.ones(3)
         image = np.asarray(cv2.transform(image, tint), np.float32)
+    elif rng.random() < 0.2:
+        image = _spill_blood(rng, image, unit)
+    if rng.random() < 0.15:
+        _lay_thread(rng, image, unit)
     _scatter_debris(rng, image, unit)
     return np.asarray(cv2.GaussianBlur(image, (5, 5), rng.uniform(0.4, 0.9) * unit), np.float32)

@@ -21,6 +21,13 @@ PREPROCESSING = {
 }
 
 Modality = Literal["image", "flow"]
+Role = Literal["image", "flow", "joint"]
+"""A bundle's networks: the two ensembles, and the two-stream network of `l-fus` if it has one."""
+INPUTS: dict[Role, list[Modality]] = {
+    "image": ["image"],
+    "flow": ["flow"],
+    "joint": ["image", "flow"],
+}
 _Block = tuple[PositiveInt, PositiveInt, PositiveInt]
 
 
@@ -42,6 +49,6 @@ class TipConfig(Validated):
     fusion: Fusion
     """The default."""
     thresholds: dict[Fusion, Annotated[float, Field(gt=0, lt=1)]] = Field(min_length=5)
-    """The least saliency of a new tip, under each fusion."""
+    """The least saliency of a new tip, under each fusion that the bundle serves."""
     error_scale: PositiveFloat
     """Turns a peak's spread into the standard deviation of the tip's position."""

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from surg_assist.common import Array, Floats, Image
-from surg_assist.tips.config import FLOW_SIZE
+from surg_assist.tips.config import FLOW_SIZE, IMAGE_SIZE
 
 BASELINE = 0.12
 """Flow is measured over about this many seconds, and scaled to exactly that.
@@ -21,7 +21,7 @@ _BORDER_LEVEL = 12
 
 
 class OpticalFlow(Protocol):
-    def __call__(self, first: Array, second: Array) -> Floats:
+    def __call__(self, first: Array, second: Array, /) -> Floats:
         """Where each pixel of one grey picture is in the other, as offsets in x and y."""
 
 
@@ -30,8 +30,9 @@ class DisFlow:
 
     def __init__(self) -> None:
         self._dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-        self._dis.setFinestScale(1)
-        self._dis.setVariationalRefinementIterations(2)
+        self._dis.setFinestScale(0)
+        self._dis.setGradientDescentIterations(8)
+        self._dis.setVariationalRefinementIterations(1)
 
     def __call__(self, first: Array, second: Array) -> Floats:
         return np.asarray(self._dis.calc(first, second, None), np.float32)  # type: ignore[call-overload]
@@ -56,14 +57,16 @@ class MotionEstimator:
     def update(self, small: Image, time: float) -> Motion:
         """The motion that led to this frame; none if no recent frame came before it."""
         grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
+        grey = cv2.resize(grey, FLOW_SIZE, interpolation=cv2.INTER_AREA)
         usable = [entry for entry in self._earlier if 0 < time - entry[0] <= _LONGEST_BASELINE]
         self._earlier.append((time, grey))
-        lit = cv2.resize(grey, FLOW_SIZE, interpolation=cv2.INTER_AREA) > _BORDER_LEVEL
+        lit = grey > _BORDER_LEVEL
         if not usable or not lit[::2, ::2].any():
             return Motion(np.zeros((*FLOW_SIZE[::-1], 2), np.float32), np.zeros(2))
         then, earlier = min(usable, key=lambda entry: abs(time - entry[0] - BASELINE))
         # Measured backwards, so that the vectors sit where things are now.
-        offsets = cv2.resize(self._optical_flow(grey, earlier), FLOW_SIZE)
-        flow = np.asarray(offsets, np.float32) * (-BASELINE / (time - then))
-        background = np.median(flow[::2, ::2][lit[::2, ::2]], axis=0)
-        return Motion((flow - background) * lit[..., None], background / BASELINE)
+        scale = -BASELINE / (time - then) * IMAGE_SIZE[0] / FLOW_SIZE[0]
+        planes = self._optical_flow(grey, earlier).transpose(2, 0, 1).copy() * np.float32(scale)
+        background = np.median(planes[:, ::2, ::2][:, lit[::2, ::2]], axis=1)
+        flow = (planes - background[:, None, None]) * lit
+        return Motion(flow.transpose(1, 2, 0), background / BASELINE)

@@ -1,16 +1,26 @@
-"""Fuse the two ensembles' saliency, by equations 1 to 6 of Philipp et al."""
+"""Fuse the two ensembles' saliency, by equations 1 to 6 of Philipp et al.
 
+The formulas take NumPy arrays or PyTorch tensors, so that the CPU and CUDA share them.
+"""
+
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
 
 from surg_assist.common import Floats
 from surg_assist.settings import Fusion
-from surg_assist.tips.config import MAP_SIZE
+from surg_assist.tips.config import MAP_SIZE, Role
 
 PAPER_EPSILON = 1e-15
-_FIXED_FLOW_WEIGHT = {"img": 0.0, "p-fus": 0.5, "of": 1.0}
+_ALONE: dict[Fusion, tuple[Role, float]] = {
+    "img": ("image", 0.0),
+    "of": ("flow", 1.0),
+    "l-fus": ("joint", 0.5),
+}
+"""The methods that use one network, with the flow weight that they report."""
 _NOISE_FLOOR = 0.1
 _STILL, _MOVING = 0.25, 1.0
 """Pixels of the small image per flow baseline."""
@@ -24,12 +34,17 @@ class Maps:
     flow_weight: Floats
 
 
-def mean_and_deviation(members: Floats) -> tuple[Floats, Floats]:
+def networks_of(fusion: Fusion) -> list[Role]:
+    return [_ALONE[fusion][0]] if fusion in _ALONE else ["image", "flow"]
+
+
+def mean_and_deviation(members: Any) -> tuple[Any, Any]:
     """Equations 1 and 2. Members lie along the first axis."""
-    return members.mean(axis=0), members.std(axis=0)
+    mean = members.mean(0)
+    return mean, ((members - mean) ** 2).mean(0) ** 0.5
 
 
-def flow_mask(image_deviation: Floats, flow_deviation: Floats, epsilon: float) -> Floats:
+def flow_mask(image_deviation: Any, flow_deviation: Any, epsilon: float) -> Any:
     """Equation 4. Equation 3, the image's mask, is one minus this."""
     return 1 - (flow_deviation + epsilon) / (flow_deviation + image_deviation + 2 * epsilon)
 
@@ -41,22 +56,25 @@ def motion_evidence(flow: Floats) -> Floats:
     return np.clip((nearby - _STILL) / (_MOVING - _STILL), 0, 1)
 
 
-def fuse(fusion: Fusion, image_members: Floats, flow_members: Floats, evidence: Floats) -> Maps:
-    """Equation 5, with the weights of `fusion`.
+def fuse(fusion: Fusion, members: Mapping[Role, Any], evidence: Any) -> tuple[Any, Any, Any]:
+    """Equation 5, with the weights of `fusion`. Returns the fields of `Maps`.
 
     `m-fus` departs from the paper. With no motion all flow members agree on "nothing", so
     equation 4 trusts them and erases a resting instrument. Here the flow's weight is scaled by
     the `evidence` of motion, and deviations too small to mean anything count as equal.
     """
-    image_mean, image_deviation = mean_and_deviation(image_members)
-    flow_mean, flow_deviation = mean_and_deviation(flow_members)
+    if fusion in _ALONE:
+        role, fixed = _ALONE[fusion]
+        return *mean_and_deviation(members[role]), 0 * evidence + fixed
+    image_mean, image_deviation = mean_and_deviation(members["image"])
+    flow_mean, flow_deviation = mean_and_deviation(members["flow"])
     if fusion == "u-fus":
         weight = flow_mask(image_deviation, flow_deviation, PAPER_EPSILON)
     elif fusion == "m-fus":
         weight = evidence * flow_mask(image_deviation, flow_deviation, _NOISE_FLOOR)
     else:
-        weight = np.full_like(image_mean, _FIXED_FLOW_WEIGHT[fusion])
-    return Maps(
+        weight = 0 * evidence + 0.5
+    return (
         weight * flow_mean + (1 - weight) * image_mean,
         weight * flow_deviation + (1 - weight) * image_deviation,
         weight,

@@ -4,6 +4,8 @@ The paper leaves the size open. This one costs under 0.1 GFLOP, so that twenty r
 on a CPU: dense blocks at 1/8, 1/16 and 1/32 of the input's size, and a light decoder back to 1/4.
 """
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -15,6 +17,7 @@ from surg_assist.tips.config import (
     EnsembleShape,
     MemberShape,
     Modality,
+    Role,
 )
 
 
@@ -53,31 +56,44 @@ class Merge(nn.Module):
 
     def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
         context = functional.interpolate(self.coarse(coarse), scale_factor=2.0)
-        context = context[:, :, : fine.shape[2], : fine.shape[3]]
+        if context.shape[2] != fine.shape[2]:  # Even a slice that cuts nothing costs time.
+            context = context[:, :, : int(fine.shape[2])]
         mixed: Tensor = self.mix(context + self.fine(fine))
         return mixed
 
 
-class Member(nn.Module):
-    def __init__(self, channels: int, stride: int, shape: MemberShape) -> None:
-        """`stride` is the ratio of the input's size to the output's."""
+class Stream(nn.Module):
+    """From one modality to features at half the size of the map."""
+
+    def __init__(self, modality: Modality, shape: MemberShape) -> None:
         super().__init__()
+        channels, size = (3, IMAGE_SIZE) if modality == "image" else (2, FLOW_SIZE)
+        stride = size[0] // MAP_SIZE[0]
         self.stem = _convolution(channels, shape.stem, stride + 2, stride)
         self.fine = DenseBlock(shape.stem, *shape.blocks[0])
         self.middle = DenseBlock(self.fine.outputs, *shape.blocks[1])
         self.coarse = DenseBlock(self.middle.outputs, *shape.blocks[2])
         self.to_middle = Merge(self.coarse.outputs, self.middle.outputs, shape.decoder[0])
         self.to_fine = Merge(shape.decoder[0], self.fine.outputs, shape.decoder[1])
-        self.tips = nn.Conv2d(shape.decoder[1], 4, 1)
-        self.regions = nn.Conv2d(shape.decoder[1], 2, 1)
-        assert self.tips.bias is not None
-        nn.init.constant_(self.tips.bias, -4.0)
 
     def features(self, x: Tensor) -> Tensor:
         fine = self.fine(self.stem(x))
         middle = self.middle(fine)
         features: Tensor = self.to_fine(self.to_middle(self.coarse(middle), middle), fine)
         return features
+
+
+def _heads(width: int) -> tuple[nn.Conv2d, nn.Conv2d]:
+    tips = nn.Conv2d(width, 4, 1)
+    assert tips.bias is not None
+    nn.init.constant_(tips.bias, -4.0)
+    return tips, nn.Conv2d(width, 2, 1)
+
+
+class Member(Stream):
+    def __init__(self, modality: Modality, shape: MemberShape) -> None:
+        super().__init__(modality, shape)
+        self.tips, self.regions = _heads(shape.decoder[1])
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """Logits of the saliency, and of two maps at half its size that only help training.
@@ -88,20 +104,32 @@ class Member(nn.Module):
         return functional.pixel_shuffle(self.tips(features), 2), self.regions(features)
 
 
+class TwoStream(nn.Module):
+    """l-FUS: one network that learns how to fuse the modalities. Its outputs are a `Member`'s."""
+
+    def __init__(self, image: MemberShape, flow: MemberShape) -> None:
+        super().__init__()
+        self.image, self.flow = Stream("image", image), Stream("flow", flow)
+        self.mix = _convolution(image.decoder[1] + flow.decoder[1], image.decoder[1])
+        self.tips, self.regions = _heads(image.decoder[1])
+
+    def forward(self, image: Tensor, flow: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.mix(torch.cat([self.image.features(image), self.flow.features(flow)], 1))
+        return functional.pixel_shuffle(self.tips(features), 2), self.regions(features)
+
+
 class Ensemble(nn.Module):
-    def __init__(self, members: list[Member]) -> None:
+    def __init__(self, members: Sequence[nn.Module]) -> None:
         super().__init__()
         self.members = nn.ModuleList(members)
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, *inputs: Tensor) -> Tensor:
         """Every member's saliency: batch x members x height x width, from 0 to 1."""
-        return torch.cat([member(x)[0] for member in self.members], dim=1).sigmoid()
+        return torch.cat([member(*inputs)[0] for member in self.members], dim=1).sigmoid()
 
 
-def build_member(modality: Modality, shape: MemberShape) -> Member:
-    channels, size = (3, IMAGE_SIZE) if modality == "image" else (2, FLOW_SIZE)
-    return Member(channels, size[0] // MAP_SIZE[0], shape)
-
-
-def build_ensemble(modality: Modality, shape: EnsembleShape) -> Ensemble:
-    return Ensemble([build_member(modality, shape.member) for _ in range(shape.members)])
+def build_ensemble(role: Role, image: EnsembleShape, flow: EnsembleShape) -> Ensemble:
+    if role == "joint":
+        return Ensemble([TwoStream(image.member, flow.member)])
+    shape = image if role == "image" else flow
+    return Ensemble([Member(role, shape.member) for _ in range(shape.members)])

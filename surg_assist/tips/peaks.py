@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from surg_assist.common import Floats
+from surg_assist.common import Array, Floats
 
 _SEPARATION = 5.0
 """Cells. A lower peak nearer than this to a higher one belongs to the same tip."""
 _WINDOW = 4
+MOST_SUMMITS = 48
 
 
 @dataclass(frozen=True)
@@ -38,13 +39,20 @@ def _spread(saliency: Floats, column: int, row: int, position: Floats) -> Floats
     return moment + np.eye(2) / 12  # A cell's own extent keeps it positive definite.
 
 
-def find_peaks(saliency: Floats, threshold: float, most: int) -> list[Peak]:
+def summits_of(saliency: Floats) -> Array:
+    """The flat indices of the cells that no neighbour tops, the highest first."""
+    summits = np.flatnonzero(saliency == cv2.dilate(saliency, np.ones((3, 3), np.uint8)))
+    return summits[np.argsort(-saliency.ravel()[summits], kind="stable")[:MOST_SUMMITS]]
+
+
+def find_peaks(
+    saliency: Floats, threshold: float, most: int, summits: Array | None = None
+) -> list[Peak]:
     """At most `most` peaks above `threshold`, the highest first."""
-    summits = (saliency == cv2.dilate(saliency, np.ones((3, 3), np.uint8))) & (saliency > threshold)
-    rows, columns = np.nonzero(summits)
+    summits = summits_of(saliency) if summits is None else summits
     peaks: list[Peak] = []
-    for index in np.argsort(-saliency[rows, columns], kind="stable"):
-        row, column = int(rows[index]), int(columns[index])
+    for summit in summits[saliency.ravel()[summits] > threshold].tolist():
+        row, column = divmod(summit, saliency.shape[1])
         position = np.array([_vertex(saliency[row], column), _vertex(saliency[:, column], row)])
         if all(np.hypot(*(position - peak.position)) >= _SEPARATION for peak in peaks):
             spread = _spread(saliency, column, row, position)

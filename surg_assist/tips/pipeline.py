@@ -1,71 +1,67 @@
 """Frames in, tracked tips out."""
 
 from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from surg_assist.common import Floats, Image
+from surg_assist.common import Array, Image
+from surg_assist.errors import InputError
 from surg_assist.frames.frame import NANOSECONDS, Frame
-from surg_assist.frames.stream import Step, StreamClock, ViewMonitor
+from surg_assist.frames.stream import StreamClock, ViewMonitor
 from surg_assist.results.types import TipResult
-from surg_assist.runtime.backends import Network, open_network, resolve_device
-from surg_assist.runtime.bundle import open_bundle
-from surg_assist.settings import TipSettings
-from surg_assist.tips.config import (
-    ARCHITECTURE,
-    FLOW_SIZE,
-    IMAGE_SIZE,
-    MAP_SIZE,
-    Modality,
-    TipConfig,
-)
-from surg_assist.tips.flow import MotionEstimator
-from surg_assist.tips.fusion import Maps, fuse, motion_evidence
+from surg_assist.runtime.backends import require_finite, resolve_device
+from surg_assist.runtime.bundle import Bundle, open_bundle
+from surg_assist.runtime.stopwatch import Stopwatch
+from surg_assist.settings import Fusion, TipSettings
+from surg_assist.tips.config import ARCHITECTURE, IMAGE_SIZE, MAP_SIZE, TipConfig
+from surg_assist.tips.engine import Engine, open_engine
+from surg_assist.tips.flow import Motion, MotionEstimator, OpticalFlow
+from surg_assist.tips.fusion import Maps, motion_evidence
 from surg_assist.tips.peaks import Peak, find_peaks
 from surg_assist.tips.preprocessing import flow_input, image_input, rescale, shrink
 from surg_assist.tips.tracker import Detection, Tracker
-
-if TYPE_CHECKING:
-    from torch import nn
 
 _WEAK = 0.75
 """The share of the threshold that a peak needs to continue a track."""
 
 
-def _build(config: TipConfig, modality: Modality) -> "nn.Module":
-    from surg_assist.tips.networks import build_ensemble
-
-    return build_ensemble(modality, config.image if modality == "image" else config.flow)
+def open_tips(settings: TipSettings) -> tuple[Bundle, Fusion]:
+    """The bundle that `settings` name, and the fusion that they come to."""
+    bundle = open_bundle(settings.tip_model, "tips", ARCHITECTURE)
+    config = bundle.config(TipConfig)
+    fusion = config.fusion if settings.fusion == "auto" else settings.fusion
+    if fusion not in config.thresholds:
+        raise InputError(f"bundle {bundle.path} was not trained for {fusion}")
+    return bundle, fusion
 
 
 class TipPipeline:
-    def __init__(self, settings: TipSettings) -> None:
+    def __init__(
+        self,
+        settings: TipSettings,
+        engine: Engine | None = None,
+        optical_flow: OpticalFlow | None = None,
+    ) -> None:
         self._settings = settings
-        bundle = open_bundle(settings.tip_model, "tips", ARCHITECTURE)
-        self._config = config = bundle.config(TipConfig)
+        bundle, self.fusion = open_tips(settings)
+        self._config = bundle.config(TipConfig)
         self.model = bundle.label
         self.device = resolve_device(settings.device)
-        self.fusion = config.fusion if settings.fusion == "auto" else settings.fusion
-        self.threshold = config.thresholds[self.fusion] * settings.threshold_scale
-
-        def ensemble(name: Modality) -> Network:
-            build = partial(_build, config, name)
-            return open_network(bundle, name, self.device, settings.threads, build)
-
-        self._image_ensemble, self._flow_ensemble = ensemble("image"), ensemble("flow")
-        self._motion = MotionEstimator()
+        self.threshold = self._config.thresholds[self.fusion] * settings.threshold_scale
+        self._engine = engine or open_engine(bundle, self.fusion, self.device, settings.threads)
+        self._motion = MotionEstimator(optical_flow)
+        self.stopwatch = Stopwatch()
         with bundle.trial():
-            self._fused(
-                np.zeros((*IMAGE_SIZE[::-1], 3), "u1"), np.zeros((*FLOW_SIZE[::-1], 2), "f4")
-            )
+            noise = np.random.default_rng(0).integers(0, 256, (2, *IMAGE_SIZE[::-1], 3), np.uint8)
+            for index, small in enumerate(noise):
+                self._fused(small, index / 10)
+        self._clock = StreamClock(settings.max_pause)
         self.epoch = -1
         self.reset()
 
     def reset(self) -> None:
         self.epoch += 1
-        self._clock = StreamClock(self._settings.max_pause)
+        self._clock.reset()
         self._view = ViewMonitor(self._settings.frozen_after)
         self._tracker = Tracker(self._settings.coast_time, self._settings.max_tips)
         self._motion.reset()
@@ -74,10 +70,16 @@ class TipPipeline:
         self.maps: Maps | None = None
         """Those of the last frame that was `OK`."""
 
-    def _fused(self, small: Image, flow: Floats) -> Maps:
-        image_members = self._image_ensemble(image_input(small)[None])[0][0]
-        flow_members = self._flow_ensemble(flow_input(flow)[None])[0][0]
-        return fuse(self.fusion, image_members, flow_members, motion_evidence(flow))
+    def _fused(self, small: Image, time: float) -> tuple[Maps, Array, Motion]:
+        self._engine.begin(image_input(small))
+        self.stopwatch.lap("preprocess")
+        motion = self._motion.update(small, time)
+        flow, evidence = flow_input(motion.flow), motion_evidence(motion.flow)
+        self.stopwatch.lap("flow")
+        maps, summits = self._engine.finish(flow, evidence)
+        require_finite(maps.saliency, "the saliency")
+        self.stopwatch.lap("networks")
+        return maps, summits, motion
 
     def _detection(self, peak: Peak, maps: Maps, size: tuple[int, int]) -> Detection:
         column, row = peak.position.round().astype(int)
@@ -93,12 +95,9 @@ class TipPipeline:
 
     def process(self, frame: Frame) -> TipResult | None:
         """None if the frame is dropped for its stamp."""
-        step = self._clock.step(frame.stamp_ns)
-        if step is Step.STALE:
+        self.stopwatch.start()
+        if not self._clock.admit(frame.stamp_ns, self.reset):
             return None
-        if step is Step.JUMP:
-            self.reset()
-            self._clock.step(frame.stamp_ns)
         status, size = self._view.check(frame), frame.size
         if not status.ok:
             self._size = None
@@ -108,12 +107,12 @@ class TipPipeline:
             self._tracker.forget()
             self._size, self._origin_ns = size, frame.stamp_ns
         time = (frame.stamp_ns - self._origin_ns) / NANOSECONDS
-        small = shrink(frame.image)
-        motion = self._motion.update(small, time)
-        self.maps = maps = self._fused(small, motion.flow)
-        peaks = find_peaks(maps.saliency, _WEAK * self.threshold, self._settings.max_tips)
+        maps, summits, motion = self._fused(shrink(frame.image), time)
+        self.maps = maps
+        peaks = find_peaks(maps.saliency, _WEAK * self.threshold, self._settings.max_tips, summits)
         tips = self._tracker.update([self._detection(p, maps, size) for p in peaks], time, size)
         if frame.camera is not None and frame.camera.size == size:
             tips = [replace(tip, ray=frame.camera.ray(tip.x, tip.y)) for tip in tips]
         camera_vx, camera_vy = (motion.background * np.divide(size, IMAGE_SIZE)).tolist()
+        self.stopwatch.lap("tracking")
         return TipResult(status, *size, camera_vx, camera_vy, tips)

@@ -24,10 +24,9 @@ def rescale(points: Floats, source: tuple[int, int], target: tuple[int, int]) ->
 
 def image_input(small: Image) -> Floats:
     """Channels first, with exposure and contrast taken out."""
-    bright = np.asarray(cv2.LUT(small, _BRIGHTEN), np.float32).transpose(2, 0, 1)
-    sample = bright[:, ::4, ::4]
-    standard: Floats = (bright - sample.mean()) / (sample.std() + 0.05)
-    return standard
+    sample = _BRIGHTEN.take(small[::4, ::4])
+    table = (_BRIGHTEN - sample.mean()) / (sample.std() + np.float32(0.05))
+    return np.stack([cv2.LUT(plane, table) for plane in cv2.split(small)])
 
 
 def flow_input(flow: Floats) -> Floats:

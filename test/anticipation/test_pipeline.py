@@ -74,3 +74,26 @@ def test_a_dark_view_keeps_the_history():
     dark = pipeline.process(replace(media.frame(0, 1), image=np.zeros((99, 99, 3), np.uint8)))
     assert (dark.status.state, dark.instruments) == (State.NO_VIEW, [])
     assert pipeline.process(media.frame(1, 30)).history == 30
+
+
+def test_no_output_depends_on_a_later_frame():
+    pipeline, runs = AnticipationPipeline(SETTINGS), []
+    for later in (3, 50):
+        pipeline.reset()
+        results = [pipeline.process(media.frame(i, t)) for t, i in enumerate([0, 10, 20, later])]
+        runs.append(
+            [(r.tool_presence, [one.time_to_use for one in r.instruments]) for r in results]
+        )
+    assert runs[0][:3] == runs[1][:3]
+    assert runs[0][3] != runs[1][3]
+
+
+def test_a_fault_loses_neither_the_history_nor_a_closing_trigger(table):
+    pipeline = PresencePipeline(SETTINGS)
+    play(pipeline, table, range(596))
+    with pytest.raises(FloatingPointError):
+        pipeline.observe(np.full(7, np.nan), 596 * 10**9)
+    assert play(pipeline, table, [597])[0].instruments[SCISSORS].time_to_use < 100
+    with pytest.raises(FloatingPointError):
+        pipeline.observe(np.full(7, np.nan), 5000 * 10**9)
+    assert Event.CANCEL in {one.event for one in pipeline.close_triggers(Reason.INPUT_LOST)}

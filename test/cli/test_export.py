@@ -4,20 +4,21 @@ import numpy as np
 import onnx
 import onnxruntime
 
-from support.commands import refusal, succeeds
+from support.commands import refusal, works
 from surg_assist.runtime.backends import OnnxNetwork
 from surg_assist.runtime.bundle import load_bundle, shipped
 
 INPUTS = {
     "image": ("tips", ["image"]),
     "flow": ("tips", ["flow"]),
+    "joint": ("tips", ["image", "flow"]),
     "recogniser": ("recogniser", ["image"]),
     "hazard": ("anticipation", ["presence", "elapsed", "state", "masks"]),
 }
 
 
 def test_every_shipped_network_runs_alone(tmp_path):
-    succeeds("surg-assist", "export", "--out", tmp_path)
+    works("surg-assist", "export", "--out", tmp_path)
     rng = np.random.default_rng(0)
     for name, (kind, names) in INPUTS.items():
         path, bundle = tmp_path / f"{name}.onnx", load_bundle(shipped(kind))

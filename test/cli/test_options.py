@@ -14,7 +14,11 @@ def read(tmp_path, text):
 @pytest.mark.parametrize("kind", [TipSettings, AnticipationSettings])
 def test_the_shipped_file_lists_every_default(kind):
     settings = settings_from(kind, ROOT / "config/params.yaml")
-    assert settings.model_dump(exclude_unset=True) == kind().model_dump()
+    tuned = {
+        "triggers",
+        *(f"trigger_{n}" for n in ("lead_time", "open", "close", "renew", "release")),
+    }
+    assert settings.model_dump(exclude_unset=True) == kind().model_dump(exclude=tuned)
 
 
 @pytest.mark.parametrize("key", ["/**", "/**/tip_node", "tip_node", "/or1/tip_node"])

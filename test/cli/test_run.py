@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from support import media
-from support.commands import command, refusal, rows, succeeds
+from support.commands import inside, refusal, rows, succeeds, works
 
 HEADERS = {
     "tips.csv": "frame,time,stamp,id,x,y,saliency,uncertainty,measured",
@@ -24,8 +24,8 @@ def table(tmp_path):
 
 
 def test_a_video_twice_gives_the_same_files(clip, tmp_path):
-    for name in "ab":
-        assert "60/60" in succeeds("surg-assist", "run", clip, "--out", tmp_path / name).stderr
+    for name, start in (("a", succeeds), ("b", works)):
+        assert "60/60" in start("surg-assist", "run", clip, "--out", tmp_path / name).stderr
     for name, header in HEADERS.items():
         text = (tmp_path / "a" / name).read_text()
         assert text.startswith(header)
@@ -40,10 +40,10 @@ def test_a_video_twice_gives_the_same_files(clip, tmp_path):
 def test_a_folder_keeps_its_results_up_to_a_damaged_image(tmp_path):
     for index, image in enumerate(media.pictures(3)):
         cv2.imwrite(str(tmp_path / f"{index}.png"), image)
-    succeeds("surg-assist", "run", tmp_path, "--fps", 2, "--out", tmp_path / "whole")
+    works("surg-assist", "run", tmp_path, "--fps", 2, "--out", tmp_path / "whole")
     assert {row["time"] for row in rows(tmp_path / "whole/tips.csv")} == {"0", "0.5", "1"}
     (tmp_path / "3.png").write_text("damaged")
-    done = command("surg-assist", "run", tmp_path, "--fps", 2, "--out", tmp_path / "part")
+    done = inside("surg-assist", "run", tmp_path, "--fps", 2, "--out", tmp_path / "part")
     assert done.returncode == 2
     assert "3.png" in done.stderr.splitlines()[-1]
     assert rows(tmp_path / "part/tips.csv") == rows(tmp_path / "whole/tips.csv")
@@ -52,7 +52,7 @@ def test_a_folder_keeps_its_results_up_to_a_damaged_image(tmp_path):
 def test_a_tool_table_with_a_parameter_file(table, tmp_path):
     params = tmp_path / "params.yaml"
     params.write_text("/**:\n  ros__parameters:\n    horizon: 300\n    lead_times: [45]\n")
-    succeeds("surg-assist", "run", table, "--out", tmp_path, "--params", params, "--horizon", 120)
+    works("surg-assist", "run", table, "--out", tmp_path, "--params", params, "--horizon", 120)
     scissors = [r for r in rows(tmp_path / "anticipation.csv") if r["instrument"] == "scissors"]
     assert len(scissors) == 700
     assert np.max([float(row["time_upper"]) for row in scissors]) == 120
@@ -66,7 +66,7 @@ def test_output_is_replaced_only_with_force_and_good_input(table, tmp_path):
     assert "--force" in refusal("surg-assist", "run", table, "--out", tmp_path)
     refusal("surg-assist", "run", tmp_path / "missing.mp4", "--out", tmp_path, "--force")
     assert (tmp_path / "tools.csv").read_text() == "precious"
-    succeeds("surg-assist", "run", table, "--out", tmp_path, "--force")
+    works("surg-assist", "run", table, "--out", tmp_path, "--force")
     assert len(rows(tmp_path / "tools.csv")) == 700
 
 
@@ -85,3 +85,11 @@ def test_output_is_replaced_only_with_force_and_good_input(table, tmp_path):
 def test_a_mistake_gives_one_line(clip, tmp_path, words, cause):
     assert cause in refusal("surg-assist", "run", clip, "--out", tmp_path / "out", *words)
     assert not (tmp_path / "out").exists()
+
+
+def test_one_instruments_triggers_are_set_in_the_parameter_file(table, tmp_path):
+    params = tmp_path / "params.yaml"
+    params.write_text("/**:\n  ros__parameters:\n    triggers:\n      scissors: {open: 1.0}\n")
+    works("surg-assist", "run", table, "--out", tmp_path, "--params", params)
+    prepared = {row["instrument"] for row in rows(tmp_path / "triggers.csv") if row["event"] == "1"}
+    assert prepared and "scissors" not in prepared

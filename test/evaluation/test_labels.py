@@ -3,8 +3,9 @@ import pytest
 
 from surg_assist.errors import InputError
 from surg_assist.evaluation.labelled_frames import labelled_frames
-from surg_assist.evaluation.labels import read_phases, read_tips
+from surg_assist.evaluation.labels import read_phases
 from surg_assist.evaluation.splits import TEST, VALIDATION, tool_tables
+from surg_assist.evaluation.tip_labels import read_tips
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from surg_assist.evaluation.anticipation_scores import errors_per_instrument, time_to_use
-from surg_assist.evaluation.tip_scores import BoxTally, TipTally, match
+from surg_assist.evaluation.anticipation.scores import errors_per_instrument, time_to_use
+from surg_assist.evaluation.tips.scores import BoxTally, TipTally, match
 from surg_assist.evaluation.tool_scores import average_precision
 
 
@@ -32,9 +32,9 @@ def test_wmae_weighs_inside_and_outside_equally():
     remaining = time_to_use(np.array([0, 60, 120, 180, 240.0]), presence)
     assert remaining[:, 0].tolist() == [180, 120, 60, 0, np.inf]
     predicted = np.array([[120, 60, 90, 77, 120]] * 2, float).T
-    scores = errors_per_instrument(["used", "unused"], predicted, remaining, horizon=120)
+    scores = errors_per_instrument(["used", "unused"], [(predicted, remaining)], horizon=120)
     # Inside: 30 s off. Outside: 0, 60 and 0 s off. The second of presence counts in neither.
-    assert scores["used"] == pytest.approx({"wMAE": 5 / 12, "inMAE": 1 / 2, "oMAE": 1 / 3})
+    assert [*scores["used"].values()][:3] == pytest.approx([5 / 12, 1 / 2, 1 / 3])
     assert scores["unused"]["wMAE"] is None
     assert scores["mean"] == scores["used"]
 

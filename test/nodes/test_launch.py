@@ -1,3 +1,7 @@
+import os
+import re
+import signal
+
 import pytest
 
 from surg_assist.results.types import State
@@ -25,3 +29,16 @@ def test_launch_fails_on_a_missing_file(rig, argument):
     assert rig.exit_status(launch) != 0
     assert "/nowhere: no such" in rig.log(launch)
     assert "Traceback" not in rig.log(launch)
+
+
+def test_launch_starts_a_killed_node_again(rig, tmp_path):
+    launch = rig.spawn(*LAUNCH, f"namespace:={rig.namespace}", f"state_file:={tmp_path}/state")
+    rig.camera()
+    before = rig.collect(rig.anticipation, State.OK, 3)[-1]
+    (pid,) = re.findall(
+        r"anticipation_node-\d+\]: process started with pid \[(\d+)", rig.log(launch)
+    )
+    os.kill(int(pid), signal.SIGKILL)
+    rig.until(lambda: rig.anticipation[-1].status.instance_id != before.status.instance_id)
+    assert rig.collect(rig.anticipation, State.OK)[0].history > before.history
+    rig.stop(launch)

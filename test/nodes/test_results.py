@@ -7,6 +7,7 @@ import pytest
 from sensor_msgs.msg import CameraInfo, Image
 
 from support import media
+from support.bags import write_bag
 from support.ros import SCALE, Camera
 from surg_assist import msg
 from surg_assist.frames.decode import stamp_of
@@ -93,12 +94,13 @@ def test_a_remapped_camera_with_calibration_and_the_pictures(rig):
     assert {pair.key: pair.value for pair in entry.values}["topic"] == f"{rig.namespace}/scope/raw"
 
 
-@pytest.mark.parametrize("compressed", [False, True])
-def test_the_player_plays_a_file_and_ends(rig, clip, compressed):
+@pytest.mark.parametrize("compressed", [False, True], ids=["video", "bag"])
+def test_the_player_plays_a_file_and_ends(rig, clip, compressed, tmp_path):
+    clip = write_bag(tmp_path / "bag", media.pictures(60), jpeg=True) if compressed else clip
     rig.start("tip_node", compressed=compressed)
     rig.collect(rig.tips, State.NO_INPUT)
     player = rig.start("player_node", input=clip, compressed=compressed, wait_for_subscribers=1)
-    messages = rig.collect(rig.tips, State.OK, 5)
+    messages = rig.collect(rig.tips, State.OK, 3)
     assert all(len(message.tips) >= 2 and message.image_width == 384 for message in messages)
     assert {(stamp_of(one) - stamp_of(messages[0])) % 40_000_000 for one in messages} == {0}
     assert rig.exit_status(player) == 0

@@ -14,10 +14,11 @@ from surg_assist.anticipation.uncertainty import dropout_masks
 from surg_assist.errors import InputError
 from surg_assist.runtime.backends import OnnxNetwork, resolve_device
 from surg_assist.runtime.bundle import load_bundle, shipped
+from surg_assist.runtime.cuda import captured_network
 from surg_assist.runtime.torch_backend import TorchNetwork
 from surg_assist.tips.config import TipConfig
+from surg_assist.tips.engine import build
 from surg_assist.tips.flow import MotionEstimator
-from surg_assist.tips.networks import build_ensemble
 from surg_assist.tips.preprocessing import flow_input, image_input, shrink
 
 GPU = torch.cuda.is_available()
@@ -25,12 +26,14 @@ pytestmark = pytest.mark.parametrize("device", ["cpu", "cuda"] if GPU else ["cpu
 
 
 def agreed(bundle, name, module, device, *inputs):
-    """ONNX Runtime's outputs, once they have matched PyTorch's."""
+    """ONNX Runtime's outputs, once they and the CUDA back end's have matched plain PyTorch's."""
     outputs = OnnxNetwork(bundle, name, threads=1)(*inputs)
-    reference = TorchNetwork(module, bundle, name, device)(*inputs)
-    tolerance = 1e-4 if device == "cpu" else 1e-2  # CUDA convolves in TensorFloat-32.
-    for found, expected in zip(outputs, reference, strict=True):
-        np.testing.assert_allclose(found, expected, atol=tolerance, rtol=1e-4)
+    reference = TorchNetwork(module, bundle, name, "cpu")(*inputs)
+    captured = captured_network(module, device, half=name != "hazard", constants=[])
+    captured(*(np.zeros_like(value) for value in inputs))
+    for found, fast, expected in zip(outputs, captured(*inputs), reference, strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-4, rtol=1e-4)
+        np.testing.assert_allclose(fast, expected, atol=1e-2, rtol=1e-4)
     return outputs
 
 
@@ -41,7 +44,7 @@ def test_an_ensemble_is_one_graph_of_ten_different_members(modality, device):
         small = shrink(media.rendering(index).image)
         flow = estimator.update(small, index / 25).flow
     inputs = image_input(small) if modality == "image" else flow_input(flow)
-    module = build_ensemble(modality, getattr(bundle.config(TipConfig), modality))
+    module = build(bundle.config(TipConfig), modality)
     (saliency,) = agreed(bundle, modality, module, device, inputs[None])
     assert saliency.shape == (1, 10, 36, 64)
     assert len({member.tobytes() for member in saliency[0]}) == 10
@@ -81,7 +84,7 @@ def test_the_choice_of_device(device):
 
 def test_only_cuda_imports_torch(device):
     script = (
-        "import sys; from surg_assist.cli.run import *;"
+        "import sys; from surg_assist.offline.run import *;"
         f"TipPipeline(TipSettings(device='{device}'));"
         f"AnticipationPipeline(AnticipationSettings(device='{device}'));"
         "print('torch' in sys.modules)"

@@ -26,7 +26,9 @@ def test_a_seed_decides_a_scene(seed, instruments, dry_lab):
 @given(st.integers(0, 10_000), st.floats(0, 20))
 def test_the_tip_is_at_the_end_of_what_is_drawn(seed, time):
     rng = np.random.default_rng(seed)
-    tool = Instrument(rng, random_design(rng, np.ones(3)), (400, 400), 0.5, side=rng.uniform(0, 7))
+    tool = Instrument(
+        rng, random_design(rng, np.ones(3), "mixed"), (400, 400), 0.5, side=rng.uniform(0, 7)
+    )
     layer = np.zeros((400, 400, 4), np.float32)
     tool.draw(layer, time)
     offsets = np.argwhere(layer[..., 3] > 0.2)[:, ::-1] - tool.tip(time)

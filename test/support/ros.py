@@ -128,6 +128,11 @@ class Rig(contextlib.ExitStack):
 
         return self.until(enough)
 
+    def diagnosed(self, name, words):
+        entries = (entry for array in self.diagnostics for entry in array.status)
+        own = (entry for entry in entries if entry.name == f"{self.namespace}/{name}")
+        return next((entry for entry in own if words in entry.message), None)
+
     def call(self, kind, service, **fields):
         client = self.node.create_client(kind, service)
         self.until(client.service_is_ready)

@@ -4,11 +4,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from surg_assist.tips.fusion import fuse, mean_and_deviation, motion_evidence
+from surg_assist.tips.fusion import Maps, mean_and_deviation, motion_evidence
+from surg_assist.tips.fusion import fuse as fuse_members
 
 # Two members and one pixel. Image: mean 0.6, deviation 0.3. Flow: mean 0.2, deviation 0.1.
 IMAGE, FLOW = np.array([[0.3], [0.9]]), np.array([[0.1], [0.3]])
 MOVING, STILL = np.ones(1), np.zeros(1)
+
+
+def fuse(fusion, image, flow, evidence):
+    return Maps(*fuse_members(fusion, {"image": image, "flow": flow}, evidence))
 
 
 def test_equations_1_and_2_divide_by_n():

@@ -3,8 +3,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from surg_assist_training.tips.batches import draw_view
 from surg_assist_training.tips.examples import Example
+from surg_assist_training.tips.views import draw_view
 
 
 @given(st.integers(0, 10_000), st.sampled_from(["image", "flow"]))
@@ -14,7 +14,7 @@ def test_the_target_moves_with_the_input(seed, modality):
     flow[29:34, 73:78] = 3
     example = Example(image, np.array([[150, 62.0]]), flow=flow)
     view = draw_view(np.random.default_rng(seed), example, modality)
-    mark = np.abs(view.input - view.input[:, :1, :1]).sum(axis=0)
+    mark = np.abs(view.inputs[0] - view.inputs[0][:, :1, :1]).sum(axis=0)
     mark = cv2.resize(mark, (64, 36), interpolation=cv2.INTER_AREA)
     centres = [
         np.tensordot(np.indices(one.shape), one, 2) / one.sum() for one in (mark, view.target)

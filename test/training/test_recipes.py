@@ -1,35 +1,25 @@
 """The shipped recipes, scaled down, through the real command."""
 
+import os
 import signal
+import socket
 import subprocess
 
 import numpy as np
 import pytest
-import yaml
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from support import media
-from support.commands import refusal, succeeds
+from support.commands import refusal, succeeds, works
+from support.recipes import BRIEF, training
 from surg_assist.anticipation.pipeline import AnticipationPipeline
 from surg_assist.runtime.bundle import load_bundle, shipped
 from surg_assist.settings import AnticipationSettings, TipSettings
 from surg_assist.tips.pipeline import TipPipeline
 from surg_assist_training.cookbook import read_recipe
 
-BRIEF = {"steps": 2, "batch_size": 2}
-
-
-def merged(base, changes):
-    return base | {
-        key: merged(base[key], value) if isinstance(value, dict) else value
-        for key, value in changes.items()
-    }
-
-
-def training(name, data, folder, **changes):
-    recipe = yaml.safe_load((media.ROOT / f"training/recipes/{name}.yaml").read_text())
-    (folder / "recipe.yaml").write_text(yaml.safe_dump(merged(recipe, changes)))
-    return ["surg-assist-train", folder / "recipe.yaml", "--data", data, "--out", folder / "bundle"]
+HAZARD = {"phase_tables": None, "folds": None}
+SIZES = {"examples": 4, "with_flow": 4, "dry_lab": 1, "composites": 2, "grafts": 2, "validation": 2}
 
 
 @pytest.mark.parametrize("kind", ["tips", "recogniser", "anticipation"])
@@ -39,9 +29,9 @@ def test_a_shipped_bundle_came_from_its_recipe(kind):
 
 
 def test_the_hazard_model_learns_and_logs(toy_data, tmp_path):
-    changes = {"phase_tables": None, "copies": 2, "schedule": {"steps": 150, "batch_size": 128}}
+    changes = HAZARD | {"folds": 2, "copies": 2, "schedule": {"steps": 150, "batch_size": 128}}
     words = training("anticipation", toy_data, tmp_path, **changes)
-    assert "150/150" in succeeds(*words).stderr
+    assert "150/150" in works(*words).stderr
     # Always answering "not expected" scores 0.75.
     assert load_bundle(tmp_path / "bundle").manifest.validation["wMAE_180"] < 0.6
     log = EventAccumulator(str(tmp_path / "bundle.work/tensorboard/hazard")).Reload()
@@ -53,7 +43,7 @@ def test_the_hazard_model_learns_and_logs(toy_data, tmp_path):
 
 def test_a_killed_run_resumes_to_the_same_weights(toy_data, tmp_path):
     changes = {
-        "phase_tables": None,
+        **HAZARD,
         "copies": 1,
         "schedule": {"steps": 400, "batch_size": 64, "validate_every": 50},
     }
@@ -65,17 +55,49 @@ def test_a_killed_run_resumes_to_the_same_weights(toy_data, tmp_path):
         process.kill()
     assert process.returncode == -signal.SIGKILL
     assert not (tmp_path / "bundle").exists()
-    assert " 0/400" not in succeeds(*words).stderr
-    succeeds(*words, "--out", tmp_path / "whole")
+    assert " 0/400" not in works(*words).stderr
+    works(*words, "--out", tmp_path / "whole")
     resumed, whole = (load_bundle(tmp_path / name).manifest for name in ("bundle", "whole"))
     assert resumed.checksums == whole.checksums
 
 
+def tip_changes(schedule):
+    ensemble = {"network": {"members": 2}, "schedule": schedule}
+    labels = {"tips": [], "validation_tips": "mitracks/tips.csv", "clip_stride": 6}
+    stages = {
+        "image": ensemble,
+        "flow": ensemble,
+        "joint": {"schedule": schedule},
+        "scout": schedule,
+    }
+    return labels | stages | {"simulation": SIZES}
+
+
+def test_the_papers_tip_recipe_trains_all_members_at_once_in_mixed_precision(toy_data, tmp_path):
+    words = training("tips_paper", toy_data, tmp_path, **tip_changes({"steps": 1, "batch_size": 1}))
+    assert "image-all" in works(*words, "--together", "--mixed-precision").stderr
+    pipeline = TipPipeline(TipSettings(tip_model=str(tmp_path / "bundle"), fusion="img"))
+    assert pipeline.process(media.frame(0)).status.ok
+    assert pipeline.maps.uncertainty.max() > 0
+
+
+def test_two_processes_under_torchrun_train_one_model(toy_data, tmp_path):
+    changes = HAZARD | {"copies": 1, "schedule": {"steps": 150, "batch_size": 64}}
+    _, *words = training("anticipation", toy_data, tmp_path, **changes)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = ["--master-addr", "127.0.0.1", "--master-port", free.getsockname()[1]]
+    torchrun = ["torchrun", "--nproc-per-node", 2, *address, "-m", "surg_assist_training"]
+    loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+    done = succeeds(*torchrun, *words, "--device", "cpu", env=loopback)
+    assert done.stdout.count("wrote") == 1
+    works("surg-assist-train", *words, "--out", tmp_path / "alone", "--device", "cpu")
+    both, alone = (load_bundle(tmp_path / name).manifest for name in ("bundle", "alone"))
+    assert both.validation["wMAE_180"] < 0.6
+    assert both.checksums != alone.checksums  # The second process's batches counted.
+
+
 def test_tip_ensembles_train_in_parallel_and_serve(toy_data, tmp_path):
-    ensemble = {"network": {"members": 2}, "schedule": BRIEF}
-    sizes = {"examples": 6, "with_flow": 4, "dry_lab": 2, "composites": 2, "validation": 2}
-    changes = {"image": ensemble, "flow": ensemble, "scout": BRIEF, "simulation": sizes}
-    succeeds(*training("tips", toy_data, tmp_path, **changes), "--jobs", 2)
+    succeeds(*training("tips", toy_data, tmp_path, **tip_changes(BRIEF)), "--jobs", 2)
     pipeline = TipPipeline(TipSettings(tip_model=str(tmp_path / "bundle")))
     assert pipeline.process(media.frame(0)).status.ok
     assert pipeline.maps.uncertainty.max() > 0
@@ -83,8 +105,8 @@ def test_tip_ensembles_train_in_parallel_and_serve(toy_data, tmp_path):
 
 
 def test_the_recogniser_is_fine_tuned_and_serves(toy_data, tmp_path):
-    words = training("recogniser", toy_data, tmp_path, schedule=BRIEF)
-    succeeds(*words, "--init", shipped("recogniser"))
+    words = training("recogniser", toy_data, tmp_path, schedule=BRIEF, tool_free=2)
+    works(*words, "--init", shipped("recogniser"))
     before, after = (
         load_bundle(path).weights("recogniser")["head.weight"]
         for path in (shipped("recogniser"), tmp_path / "bundle")

@@ -9,12 +9,18 @@ from numpy.random import Generator
 from pydantic import Field, NonNegativeFloat
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import expit
+from tqdm import trange
 
+from surg_assist.anticipation.config import HazardConfig
 from surg_assist.anticipation.hazard_network import History
 from surg_assist.common import Array, Floats, Validated
-from surg_assist.evaluation.anticipation_scores import time_to_use
+from surg_assist.evaluation.anticipation.scores import time_to_use
 from surg_assist.evaluation.labels import read_phases
+from surg_assist.evaluation.recogniser_errors import BURST, inject, read_rates
 from surg_assist.frames.tool_table import ToolTable
+
+_STRIDE = 3
+"""Neighbouring seconds are so alike that only every third is kept."""
 
 
 class Corruption(Validated):
@@ -22,6 +28,8 @@ class Corruption(Validated):
     """Of the copies of an operation, those that keep their labels as they are."""
     noise: NonNegativeFloat
     """The largest spread of a recogniser's logit, against a margin of 4."""
+    recogniser: str | None = None
+    """A bundle or `shipped`. Half of the other copies then have its measured errors."""
     late_share: float = Field(ge=0, le=1)
     """Those that start up to 15 minutes late."""
     gap_share: float = Field(ge=0, le=1)
@@ -62,13 +70,20 @@ def _misrecognised(rng: Generator, presence: Floats, noise: float) -> Floats:
     return seen
 
 
-def corrupt(rng: Generator, operation: Operation, corruption: Corruption) -> Operation:
+def corrupt(
+    rng: Generator, operation: Operation, corruption: Corruption, rates: Floats | None
+) -> Operation:
     pace = float(np.exp(rng.normal(0, corruption.stretch)))
     paced = operation.rows(np.arange(0, len(operation.seconds) - 0.5, pace).round().astype(int))
     seconds = np.arange(len(paced.seconds), dtype=float)
     presence = paced.presence
     if rng.random() >= corruption.clean_share:
-        presence = _misrecognised(rng, presence, corruption.noise)
+        if rates is not None and rng.random() < 0.5:
+            # Another operation's rates differ from those that were measured.
+            varied = np.minimum(rates * rng.lognormal(0, 0.6, rates.shape) + 0.002, 0.7)
+            presence = inject(rng, presence, varied, rng.uniform(1, 2 * BURST))
+        else:
+            presence = _misrecognised(rng, presence, corruption.noise)
     kept = np.ones(len(seconds), bool)
     if rng.random() < corruption.late_share:
         kept &= seconds >= rng.uniform(0, min(900, seconds[-1]))
@@ -79,8 +94,8 @@ def corrupt(rng: Generator, operation: Operation, corruption: Corruption) -> Ope
 
 
 @torch.no_grad()
-def features_of(history: History, operations: list[Operation], state_size: int) -> Floats:
-    """Every second's features, operation after operation, by the recurrence that serving uses."""
+def features_of(history: History, operations: list[Operation], state_size: int) -> list[Floats]:
+    """Each operation's features for every second, by the recurrence that serving uses."""
     longest = max(len(operation.seconds) for operation in operations)
     presence = torch.zeros(longest, len(operations), operations[0].presence.shape[1])
     elapsed = torch.zeros(longest, len(operations), 1)
@@ -91,13 +106,41 @@ def features_of(history: History, operations: list[Operation], state_size: int) 
     states = torch.zeros(longest + 1, len(operations), state_size)
     for second in range(longest):
         states[second + 1] = history(presence[second], elapsed[second], states[second])
-    features = [
-        history.features(presence[:, column], states[1:, column])[: len(operation.seconds)]
-        for column, operation in enumerate(operations)
+    lengths = [len(operation.seconds) for operation in operations]
+    return [
+        history.features(presence[:length, column], states[1 : length + 1, column]).numpy()
+        for column, length in enumerate(lengths)
     ]
-    return torch.cat(features).numpy()
 
 
 def outcomes_of(remaining: Floats, edges: list[float]) -> Array:
     """0 if present, 1 for the first bin and so on, and one more if later than every bin."""
     return np.searchsorted([0.0, *edges], remaining)
+
+
+@dataclass(frozen=True)
+class Rows:
+    features: Floats
+    outcomes: Array
+    phases: Array
+    operations: Array
+    """Which one each row is a copy from."""
+
+
+def corrupted_rows(
+    rng: Generator,
+    operations: list[Operation],
+    config: HazardConfig,
+    corruption: Corruption,
+    copies: int,
+) -> Rows:
+    rates = read_rates(corruption.recogniser, config.tools) if corruption.recogniser else None
+    names, parts = np.unique(np.concatenate([one.phases for one in operations])), []
+    for _ in trange(copies, desc="corrupting operations", mininterval=2):
+        group = [corrupt(rng, one, corruption, rates) for one in operations]
+        features = features_of(History(config), group, config.state_size)
+        for index, (one, values) in enumerate(zip(group, features, strict=True)):
+            outcomes = outcomes_of(one.remaining, config.bin_edges)
+            columns = values, outcomes, names.searchsorted(one.phases), np.full(len(values), index)
+            parts.append([column[::_STRIDE].copy() for column in columns])
+    return Rows(*map(np.concatenate, zip(*parts, strict=True)))

@@ -13,4 +13,5 @@ boxes:
 clips:
   folder: cholec80/clips
   tool_tables: cholec80/tool_annotations
-schedule: {steps: 1200, batch_size: 16, learning_rate: 0.001, weight_decay: 0.05, validate_every: 300}
+tool_free: 700
+schedule: {steps: 1000, batch_size: 16, learning_rate: 0.0006, weight_decay: 0.05, validate_every: 1000}

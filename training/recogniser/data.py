@@ -3,35 +3,38 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 from numpy.random import Generator
 
-from surg_assist.anticipation.config import RecogniserConfig
-from surg_assist.anticipation.preprocessing import normalise, view_box
 from surg_assist.common import Floats, Image
 from surg_assist.evaluation.labels import BoxedImage
+from surg_assist.evaluation.patches import tissue_patches
 from surg_assist.evaluation.splits import operation_number
 from surg_assist.evaluation.tools import tool_indices
 from surg_assist.frames.frame import NANOSECONDS, resize
 from surg_assist.frames.stills import read_image
 from surg_assist.frames.tool_table import read_tool_table
 from surg_assist.frames.video import VideoSource
-from surg_assist_training.augment import box_corners, move_points, random_view, recolour
+from surg_assist.simulation.scene import Scene
 from surg_assist_training.clips import first_second, training_clips
+from surg_assist_training.frame_cache import CachedFrames
 
 UNKNOWN = -1.0
 """A target that the loss leaves out."""
-_STRIDE = 32
 _CLIP_TIMING_SLACK = 2
 
 
 @dataclass(frozen=True)
 class Example:
-    image: Image
+    source: Image | Path
+    """Whole operations stay on disk."""
     presence: Floats
     boxes: list[tuple[int, Floats]] | None
     """Each box with its tool's index; None where only presence is known."""
+
+    @property
+    def image(self) -> Image:
+        return read_image(self.source) if isinstance(self.source, Path) else self.source
 
 
 def boxed_example(boxed: BoxedImage, tools: list[str]) -> Example:
@@ -54,49 +57,25 @@ def clip_examples(clips: Path, tables: Path, tools: list[str]) -> list[Example]:
     return examples
 
 
-class Sampler:
-    """Augmented batches, with rare tools drawn more often."""
+def operation_examples(tables: list[Path], tools: list[str], work: Path) -> list[Example]:
+    """A frame for each row of each table, from its video."""
+    examples = []
+    for path in tables:
+        table = read_tool_table(path, tools)
+        cache = CachedFrames(path, table, work, (384, 216))
+        examples += [Example(cache.path(r), table.presence[r], None) for r in range(cache.count)]
+    return examples
 
-    def __init__(self, examples: list[Example], config: RecogniserConfig) -> None:
-        self._examples = examples
-        self._size = (config.width, config.height)
-        present = np.array([example.presence > 0 for example in examples])
-        rarity = 1 / np.sqrt(np.maximum(present.sum(axis=0), 1))
-        weights = np.maximum((present * rarity).max(axis=1), rarity.min())
-        weights *= [0.4 if example.boxes is None else 1.0 for example in examples]
-        self._chances = weights / weights.sum()
 
-    def batch(self, rng: Generator, size: int) -> tuple[Floats, Floats, Floats]:
-        """Inputs, presence targets and targets for the evidence maps."""
-        views = [self._view(rng) for _ in range(size)]
-        inputs, presence, maps = (np.stack(part) for part in zip(*views, strict=True))
-        return inputs, presence, maps
+def tool_free_examples(
+    rng: Generator, boxed: list[BoxedImage], tools: int, count: int
+) -> list[Example]:
+    """Real tissue from beside the boxes, and simulated scenes with no instrument."""
+    patches = tissue_patches(rng, boxed)
 
-    def _view(self, rng: Generator) -> tuple[Floats, Floats, Floats]:
-        example = self._examples[rng.choice(len(self._examples), p=self._chances)]
-        width, height = self._size
-        if example.boxes is None:
-            zoom, degrees, shift = (0.85, 1.05), 15, 0.03
-        elif rng.random() < 0.15:  # Close-ups, many of which show no tool.
-            zoom, degrees, shift = (1.7, 2.6), 180, 0.3
-        else:
-            zoom, degrees, shift = (0.8, 1.4), 45, 0.12
-        matrix = random_view(rng, view_box(example.image), self._size, zoom, degrees, shift)
-        image = recolour(rng, cv2.warpAffine(example.image, matrix, self._size))
-        presence = example.presence.astype(np.float32)
-        maps = np.zeros((len(presence), -(-height // _STRIDE), -(-width // _STRIDE)), np.float32)
-        if example.boxes is None:
-            maps[presence != 0] = UNKNOWN
-            return normalise(image), presence, maps
-        seen = np.zeros_like(presence)
-        for tool, box in example.boxes:
-            corners = move_points(box_corners(box), matrix).astype(np.float32)
-            mask = np.zeros((height, width), np.float32)
-            cv2.fillConvexPoly(mask, corners.round().astype(np.int32), 1.0)
-            visible = float(mask.sum()) / max(cv2.contourArea(corners), 1)
-            seen[tool] = max(seen[tool], visible)
-            cover = cv2.resize(mask, maps.shape[:0:-1], interpolation=cv2.INTER_AREA)
-            maps[tool] = np.maximum(maps[tool], cover / max(cover.max(), 0.25))
-        partly = (seen > 0.1) & (seen < 0.6)
-        maps[partly] = UNKNOWN
-        return normalise(image), np.where(partly, UNKNOWN, seen >= 0.6).astype(np.float32), maps
+    def picture() -> Image:
+        if patches and rng.random() < 0.4:
+            return resize(patches[rng.integers(len(patches))], 288, 216)
+        return Scene(rng, (384, 216), 0, patches, dry_lab=rng.random() < 0.1).render(0.0).image
+
+    return [Example(picture(), np.zeros(tools, np.float32), []) for _ in range(count)]

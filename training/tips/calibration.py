@@ -1,22 +1,23 @@
 """Choose the thresholds, the default fusion and the covariance's scale on validation data."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import get_args
 
 import numpy as np
-from scipy.stats import chi2
 
 from surg_assist.common import Floats
-from surg_assist.evaluation.tip_scores import MATCH_RADIUS, match
+from surg_assist.evaluation.tips.scores import MATCH_RADIUS, match
 from surg_assist.settings import Fusion
-from surg_assist.tips.config import IMAGE_SIZE, MAP_SIZE
-from surg_assist.tips.fusion import fuse, motion_evidence
+from surg_assist.tips.config import IMAGE_SIZE, MAP_SIZE, Role
+from surg_assist.tips.fusion import fuse, motion_evidence, networks_of
 from surg_assist.tips.networks import Ensemble
+from surg_assist.tips.overlay import CHI_SQUARE_95
 from surg_assist.tips.peaks import find_peaks
 from surg_assist.tips.preprocessing import rescale
 from surg_assist_training.loop import Run
 from surg_assist_training.tips.examples import Example
-from surg_assist_training.tips.scoring import THRESHOLDS, f1_by_threshold, flow_of, member_maps
+from surg_assist_training.tips.scoring import THRESHOLDS, f1_by_threshold, member_maps
 
 
 @dataclass(frozen=True)
@@ -29,16 +30,15 @@ class Calibration:
 
 
 def _fused_maps(
-    images: Ensemble, flows: Ensemble, examples: list[Example], run: Run
+    networks: Mapping[Role, Ensemble], examples: list[Example], run: Run
 ) -> dict[Fusion, list[Floats]]:
-    members = zip(
-        member_maps(images, "image", examples, run),
-        member_maps(flows, "flow", examples, run),
-        (motion_evidence(flow_of(example)) for example in examples),
-        strict=True,
-    )
-    inputs = list(members)
-    return {name: [fuse(name, *one).saliency for one in inputs] for name in get_args(Fusion)}
+    members = {role: member_maps(one, role, examples, run) for role, one in networks.items()}
+    inputs = [
+        ({role: maps[index] for role, maps in members.items()}, motion_evidence(one.flow_or_rest))
+        for index, one in enumerate(examples)
+    ]
+    served = [name for name in get_args(Fusion) if set(networks_of(name)) <= set(networks)]
+    return {name: [fuse(name, *one)[0] for one in inputs] for name in served}
 
 
 def _error_scale(maps: list[Floats], examples: list[Example], threshold: float) -> float:
@@ -55,16 +55,16 @@ def _error_scale(maps: list[Floats], examples: list[Example], threshold: float) 
             distances.append(offset @ np.linalg.solve(peaks[row].spread, offset))
     if not distances:
         return 1.0
-    return round(float(np.sqrt(np.quantile(distances, 0.95) / chi2.ppf(0.95, 2))), 3)
+    return round(float(np.sqrt(np.quantile(distances, 0.95) / CHI_SQUARE_95)), 3)
 
 
 def calibrate(
-    images: Ensemble, flows: Ensemble, sets: dict[str, list[Example]], run: Run
+    networks: Mapping[Role, Ensemble], sets: dict[str, list[Example]], run: Run
 ) -> Calibration:
     """Every set counts equally. A still has no flow, so it stands for a scene at rest."""
-    maps = {name: _fused_maps(images, flows, examples, run) for name, examples in sets.items()}
+    maps = {name: _fused_maps(networks, examples, run) for name, examples in sets.items()}
     thresholds, scores = {}, {}
-    for fusion in get_args(Fusion):
+    for fusion in next(iter(maps.values())):
         curves = {name: f1_by_threshold(maps[name][fusion], sets[name]) for name in sets}
         best = int(np.argmax(np.mean(list(curves.values()), axis=0)))
         thresholds[fusion] = float(THRESHOLDS[best])

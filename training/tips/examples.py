@@ -8,6 +8,8 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from surg_assist.common import Array, Floats, Image
+from surg_assist.files import replacing
+from surg_assist.tips.config import FLOW_SIZE
 
 
 def _no_boxes() -> Floats:
@@ -30,6 +32,12 @@ class Example:
     """Boxes around the working ends, if those are known."""
     flow: Floats | None = None
 
+    @property
+    def flow_or_rest(self) -> Floats:
+        """A still stands for a scene at rest."""
+        flow = np.zeros((*FLOW_SIZE[::-1], 2)) if self.flow is None else self.flow
+        return flow.astype(np.float32)
+
 
 def cached(path: Path, make: Callable[[], list[Example]]) -> list[Example]:
     """The examples at `path`, which are made and saved first if they are not there."""
@@ -40,9 +48,8 @@ def cached(path: Path, make: Callable[[], list[Example]]) -> list[Example]:
             for name in (entry.name for entry in fields(example))
             if (value := getattr(example, name)) is not None
         }
-        path.parent.mkdir(parents=True, exist_ok=True)
-        save_file(arrays, path.with_suffix(".partial"))
-        path.with_suffix(".partial").replace(path)
+        with replacing(path) as partial:
+            save_file(arrays, partial)
     examples: dict[int, dict[str, Array]] = {}
     for key, value in load_file(path).items():
         index, name = key.split(".")

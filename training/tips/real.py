@@ -1,85 +1,76 @@
-"""Examples from real frames, and the tips that models guess for them."""
+"""Examples from real frames and their labels."""
 
-from dataclasses import replace
-from pathlib import Path
-
+import cv2
 import numpy as np
-import torch
-from tqdm import tqdm
+from numpy.random import Generator
 
-from surg_assist.common import Floats, Image
+from surg_assist.common import Array, Floats, Image
 from surg_assist.evaluation.labelled_frames import labelled_frames
-from surg_assist.evaluation.labels import BoxedImage, read_tips
+from surg_assist.evaluation.labels import BoxedImage
+from surg_assist.evaluation.tip_labels import TipLabels
 from surg_assist.frames.frame import NANOSECONDS
 from surg_assist.frames.stills import read_image
-from surg_assist.frames.video import VideoSource
 from surg_assist.tips.config import IMAGE_SIZE
 from surg_assist.tips.flow import MotionEstimator
-from surg_assist.tips.networks import Ensemble
-from surg_assist.tips.peaks import find_peaks
-from surg_assist.tips.preprocessing import image_input, rescale, shrink
-from surg_assist_training.loop import Run
-from surg_assist_training.tips.batches import CELL_CENTRES, box_prior
+from surg_assist.tips.preprocessing import rescale, shrink
+from surg_assist_training.augment import graft, move_points, random_view
 from surg_assist_training.tips.examples import Example
-from surg_assist_training.tips.scoring import points_of
 
-_UNSURE, _SURE = 0.15, 0.35
+_FLOW_FRAMES = 16
+"""Flow reaches at most this many frames back."""
 
 
-def _to_small(points: Floats, image: Image) -> Floats:
+def to_small(points: Floats, image: Image) -> Floats:
     return rescale(points.reshape(-1, 2), (image.shape[1], image.shape[0]), IMAGE_SIZE)
 
 
 def boxed_example(boxed: BoxedImage, tipless: list[str]) -> Example:
     image = read_image(boxed.path)
-    boxes = _to_small(boxed.boxes[~np.isin(boxed.tools, tipless)], image).reshape(-1, 4)
+    boxes = to_small(boxed.boxes[~np.isin(boxed.tools, tipless)], image).reshape(-1, 4)
     return Example(shrink(image), np.empty((0, 2)), boxes, ends=boxes)
 
 
-def labelled_examples(table: Path) -> list[Example]:
-    return [
-        Example(shrink(frame.image), _to_small(tips, frame.image))
-        for source, labels in read_tips(table).items()
-        for frame, tips in labelled_frames(source, labels)
-        if tips is not None
-    ]
-
-
-@torch.no_grad()
-def _saliency(ensemble: Ensemble, small: Image, run: Run, mirrors: list[tuple[int, ...]]) -> Floats:
-    """The mean over members, and over the image mirrored along each set of axes."""
-    inputs = np.stack([np.flip(image_input(small), axes) for axes in mirrors])
-    maps = ensemble(run.tensor(inputs)).mean(dim=1).cpu().numpy()
-    mean: Floats = np.mean([np.flip(m, axes) for m, axes in zip(maps, mirrors, strict=True)], 0)
-    return mean
-
-
-def place_tips(examples: list[Example], scout: Ensemble, run: Run) -> list[Example]:
-    """Turn each box into the tip that the scout finds in it."""
-    placed = []
-    for example in tqdm(examples, "placing tips in boxes", mininterval=2):
-        saliency = _saliency(scout, example.image, run, [(), (-1,), (-2,), (-1, -2)])
-        scores = [np.log(saliency + 1e-6) + box_prior(CELL_CENTRES, box) for box in example.boxes]
-        cells = [int(np.argmax(score)) for score in scores if np.isfinite(score).any()]
-        tips = CELL_CENTRES.reshape(-1, 2)[cells]
-        placed.append(replace(example, tips=tips, boxes=np.empty((0, 4))))
-    return placed
-
-
-def clip_examples(clips: list[Path], images: Ensemble, every: int, run: Run) -> list[Example]:
-    """Real flow, with the tips that the image ensemble is sure of."""
+def labelled_examples(sources: TipLabels) -> list[Example]:
+    """A video's frames have flow; a still has none."""
     examples = []
-    for clip in tqdm(clips, "labelling clips"):
+    for source, labels in sources.items():
         estimator = MotionEstimator()
-        for frame in VideoSource(clip):
-            small = shrink(frame.image)
-            flow = estimator.update(small, frame.stamp_ns / NANOSECONDS).flow
-            if frame.index % every == every - 1:
-                peaks = find_peaks(_saliency(images, small, run, [()]), _UNSURE, 4)
-                points = points_of(peaks)
-                sure = np.array([peak.height > _SURE for peak in peaks], bool)
-                ignored = np.hstack([points[~sure] - 12, points[~sure] + 12])
-                examples.append(
-                    Example(small, points[sure], ignored=ignored, flow=flow.astype("f2"))
-                )
+        for frame, tips in labelled_frames(source, labels):
+            if any(frame.index + ahead in labels for ahead in range(_FLOW_FRAMES)):
+                small = shrink(frame.image)
+                flow = estimator.update(small, frame.stamp_ns / NANOSECONDS).flow
+                if tips is not None:
+                    motion = flow.astype("f2") if frame.index else None
+                    examples.append(Example(small, to_small(tips, frame.image), flow=motion))
     return examples
+
+
+def _covered(outline: Image, points: Floats) -> Array:
+    columns, rows = np.clip(points, 0, np.subtract(IMAGE_SIZE, 1)).astype(int).T
+    covered: Array = outline[rows, columns] > 0
+    return covered
+
+
+def grafted(rng: Generator, base: Example, donor: Example) -> Example:
+    """`base` with one of the donor's instruments, so that its scene doesn't give a tip away.
+
+    The donor has a tip in each of its `ends`. The shaft is taken to run from the tip through the
+    box's centre.
+    """
+    assert donor.ends is not None
+    matrix = random_view(rng, (0, 0, *IMAGE_SIZE), IMAGE_SIZE, (0.95, 1.25), 180, 0.05)
+    index = rng.integers(len(donor.tips))
+    tips, corners = move_points(donor.tips, matrix), donor.ends[index].reshape(2, 2)
+    along = move_points(corners.mean(axis=0), matrix) - tips[index]
+    along /= np.hypot(*along) + 1e-6
+    radius = 0.5 * np.ptp(corners, axis=0).min() + 4
+    side = radius * np.array([-along[1], along[0]])
+    near, far = tips[index], tips[index] + 300 * along
+    outline = np.zeros(IMAGE_SIZE[::-1], np.uint8)
+    wedge = np.array([near + side, far + 3 * side, far - 3 * side, near - side])
+    cv2.fillConvexPoly(outline, wedge.astype(np.int32), (255,))
+    cv2.circle(outline, near.astype(int).tolist(), int(radius), (255,), -1)
+    top = cv2.warpAffine(donor.image, matrix, IMAGE_SIZE)
+    outline[np.minimum(top[..., 2], base.image[..., 2]) < 20] = 0  # Either's black border.
+    kept = np.vstack([base.tips[~_covered(outline, base.tips)], tips[_covered(outline, tips)]])
+    return Example(graft(base.image, top, outline), kept)

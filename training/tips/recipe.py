@@ -1,13 +1,30 @@
 """The recipe of a tip bundle."""
 
+from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from surg_assist.common import Validated
+from surg_assist.evaluation.tip_labels import TipLabels, read_tips
 from surg_assist.tips.config import EnsembleShape
 from surg_assist_training.boxes import BoxData
 from surg_assist_training.optimiser import Schedule
+from surg_assist_training.tips.loss import Loss
+
+_SHIPPED = "shipped:"
+
+
+class Labels(Validated):
+    file: str
+    """A `tips.csv` or COCO keypoints. `shipped:NAME` is one that lies with the shipped recipes."""
+    folder: str | None = None
+    """Of its videos and images, if they are not beside it."""
+
+    def read(self, data: Path) -> TipLabels:
+        root = Path(__file__).parents[1] / "recipes" if self.file.startswith(_SHIPPED) else data
+        folder = None if self.folder is None else data / self.folder
+        return read_tips(root / self.file.removeprefix(_SHIPPED), folder)
 
 
 class Simulation(Validated):
@@ -17,26 +34,49 @@ class Simulation(Validated):
     dry_lab: NonNegativeInt
     """Further examples, with a phantom in place of tissue."""
     composites: NonNegativeInt
+    """Real frames with a simulated instrument added."""
+    grafts: NonNegativeInt = 0
+    """Real frames with an instrument from another added."""
     validation: PositiveInt
 
 
-class EnsembleRecipe(Validated):
-    network: EnsembleShape
-    real_share: float = Field(ge=0, lt=1)
+class NetworkRecipe(Validated):
+    real_share: float = Field(ge=0, le=1)
     schedule: Schedule
+
+
+class EnsembleRecipe(NetworkRecipe):
+    network: EnsembleShape
 
 
 class TipRecipe(Validated):
     model: Literal["tips"]
     seed: NonNegativeInt
-    boxes: BoxData
-    tipless_tools: list[str]
-    clips: str
-    """A folder of unlabelled videos."""
-    clip_stride: PositiveInt
-    validation_tips: str
+    loss: Loss = "cross-entropy"
+    tips: list[str | Labels] = Field(default=[])
+    validation_tips: str | list[str | Labels]
+    boxes: BoxData | None = None
+    tipless_tools: list[str] = Field(default=[])
+    clips: str | None = None
+    """A folder of videos to self-train on. Those with validation labels are left out."""
+    clip_stride: PositiveInt = 3
     simulation: Simulation
-    scout: Schedule
+    scout: Schedule | None = None
     """Run twice: with the boxes' insides ignored, then with a tip guessed in each."""
     image: EnsembleRecipe
     flow: EnsembleRecipe
+    joint: NetworkRecipe | None = None
+    """The two-stream network of `l-fus`."""
+
+    @model_validator(mode="after")
+    def _complete(self) -> "TipRecipe":
+        if (self.boxes or self.clips) and not self.scout:
+            raise ValueError("boxes and clips need a scout to label them")
+        if not self.validation_tips:
+            raise ValueError("validation_tips must name a file")
+        return self
+
+
+def label_files(entries: str | list[str | Labels]) -> list[Labels]:
+    listed = [entries] if isinstance(entries, str) else entries
+    return [Labels(file=entry) if isinstance(entry, str) else entry for entry in listed]

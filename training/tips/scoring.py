@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 from surg_assist.common import Floats
-from surg_assist.evaluation.tip_scores import BoxTally, TipTally
-from surg_assist.tips.config import FLOW_SIZE, IMAGE_SIZE, MAP_SIZE, Modality
+from surg_assist.evaluation.tips.scores import BoxTally, TipTally
+from surg_assist.tips.config import IMAGE_SIZE, INPUTS, MAP_SIZE, Role
 from surg_assist.tips.networks import Ensemble
 from surg_assist.tips.peaks import Peak, find_peaks
 from surg_assist.tips.preprocessing import flow_input, image_input, rescale
@@ -17,24 +17,17 @@ from surg_assist_training.tips.examples import Example
 THRESHOLDS = np.round(np.arange(0.1, 0.75, 0.025), 3)
 
 
-def flow_of(example: Example) -> Floats:
-    if example.flow is None:
-        return np.zeros((*FLOW_SIZE[::-1], 2), np.float32)
-    return example.flow.astype(np.float32)
-
-
 @torch.no_grad()
-def member_maps(
-    ensemble: Ensemble, modality: Modality, examples: Sequence[Example], run: Run
-) -> Floats:
+def member_maps(ensemble: Ensemble, role: Role, examples: Sequence[Example], run: Run) -> Floats:
     """Examples x members x rows x columns."""
     maps = []
     for first in range(0, len(examples), 16):
+        batch = examples[first : first + 16]
         inputs = [
-            image_input(example.image) if modality == "image" else flow_input(flow_of(example))
-            for example in examples[first : first + 16]
+            [image_input(e.image) if name == "image" else flow_input(e.flow_or_rest) for e in batch]
+            for name in INPUTS[role]
         ]
-        maps.append(ensemble(run.tensor(np.stack(inputs))).cpu().numpy())
+        maps.append(ensemble(*(run.tensor(np.stack(one)) for one in inputs)).cpu().numpy())
     return np.concatenate(maps)
 
 

@@ -2,30 +2,56 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
+from pathlib import Path
 
 import numpy as np
-from tqdm import trange
+from tqdm import tqdm, trange
 
-from surg_assist.common import Image
+from surg_assist.common import Floats, Image
+from surg_assist.errors import InputError
 from surg_assist.evaluation.labels import BoxedImage
+from surg_assist.evaluation.patches import tissue_patches
+from surg_assist.tips.config import Role
 from surg_assist.tips.networks import Ensemble
+from surg_assist.tips.preprocessing import shrink
 from surg_assist_training.clips import training_clips
 from surg_assist_training.loop import Run
 from surg_assist_training.tips import real
 from surg_assist_training.tips.examples import Example, cached
-from surg_assist_training.tips.patches import tissue_patch
-from surg_assist_training.tips.recipe import TipRecipe
+from surg_assist_training.tips.recipe import TipRecipe, label_files
+from surg_assist_training.tips.self_training import label_clip, place_tips
 from surg_assist_training.tips.simulated import composite, simulate
+from surg_assist_training.tips.views import Mixture
 
 _SHARD = 500
-_TRAINING, _VALIDATION, _PATCHES, _COMPOSITES, _DRY_LAB = range(5)  # Streams of random numbers.
+# Streams of random numbers.
+_TRAINING, _VALIDATION, _PATCHES, _COMPOSITES, _DRY_LAB, _GRAFTS = range(6)
+
+
+def _mixed(
+    simulated: list[Example], real_share: float, *sets: tuple[list[Example], int]
+) -> Mixture:
+    """The real sets that are not empty divide their share by their weights."""
+    total = sum(weight for examples, weight in sets if examples)
+    shares = [(examples, real_share * weight / total) for examples, weight in sets if examples]
+    return [(simulated, 1 - real_share if shares else 1), *shares]
 
 
 class Sets:
-    def __init__(self, recipe: TipRecipe, run: Run) -> None:
-        self._recipe, self._run = recipe, run
-        self.train_boxes, self._validation_boxes = recipe.boxes.split(run.data)
-        self.clips = training_clips(run.data / recipe.clips)
+    def __init__(self, recipe: TipRecipe, run: Run, scout: Callable[[], Ensemble]) -> None:
+        self._recipe, self._run, self._scout = recipe, run, scout
+        boxes = recipe.boxes.split(run.data) if recipe.boxes else ([], [])
+        self.train_boxes, self._validation_boxes = boxes
+        self._labels = [file.read(run.data) for file in label_files(recipe.tips)]
+        self._held_out = {
+            file.file: file.read(run.data) for file in label_files(recipe.validation_tips)
+        }
+        held_out = {source.resolve() for labels in self._held_out.values() for source in labels}
+        for source in (source for labels in self._labels for source in labels):
+            if source.resolve() in held_out:
+                raise InputError(f"{source} is in both tips and validation_tips")
+        clips = training_clips(run.data / recipe.clips) if recipe.clips else []
+        self.clips = [clip for clip in clips if clip.resolve() not in held_out]
 
     def _cached(self, name: str, make: Callable[[], list[Example]]) -> list[Example]:
         return cached(self._run.work / "examples" / f"{name}.safetensors", make)
@@ -34,8 +60,7 @@ class Sets:
         return np.random.default_rng([self._recipe.seed, *stream])
 
     def _patches(self, images: list[BoxedImage]) -> list[Image]:
-        rng = self._rng(_PATCHES)
-        return [patch for image in images if (patch := tissue_patch(rng, image)) is not None]
+        return tissue_patches(self._rng(_PATCHES), images)
 
     def _boxed(self, images: list[BoxedImage]) -> list[Example]:
         return [real.boxed_example(image, self._recipe.tipless_tools) for image in images]
@@ -71,34 +96,80 @@ class Sets:
         return self._boxed(self.train_boxes)
 
     @cached_property
-    def simulated_validation(self) -> list[Example]:
-        """Over tissue from the validation operations."""
+    def labelled(self) -> list[Example]:
+        return self._cached(
+            "labelled", lambda: [e for one in self._labels for e in real.labelled_examples(one)]
+        )
 
-        def make() -> list[Example]:
+    @cached_property
+    def validation(self) -> dict[str, list[Example]]:
+        """The simulator's set is over tissue from the validation operations."""
+
+        def simulated() -> list[Example]:
             rng, patches = self._rng(_VALIDATION), self._patches(self._validation_boxes)
             return [simulate(rng, patches, True) for _ in range(self._recipe.simulation.validation)]
 
-        return self._cached("simulated-validation", make)
+        sets = {
+            name: self._cached(f"validation-{index}", partial(real.labelled_examples, labels))
+            for index, (name, labels) in enumerate(self._held_out.items())
+        }
+        if self._validation_boxes:
+            sets["boxes"] = self._boxed(self._validation_boxes)
+        return sets | {"simulated": self._cached("simulated-validation", simulated)}
 
     @cached_property
-    def boxed_validation(self) -> list[Example]:
-        return self._boxed(self._validation_boxes)
+    def _placed(self) -> list[Example]:
+        if not self.train_boxes:
+            return []
+        return self._cached("placed", lambda: place_tips(self.boxed, self._scout(), self._run))
+
+    def _labels_of(self, clip: Path) -> dict[int, Floats]:
+        return next((labels[clip] for labels in self._labels if clip in labels), {})
 
     @cached_property
-    def labelled_validation(self) -> list[Example]:
-        return real.labelled_examples(self._run.data / self._recipe.validation_tips)
+    def _self_labelled(self) -> list[Example]:
+        def make() -> list[Example]:
+            scout, stride = self._scout(), self._recipe.clip_stride
+            return [
+                example
+                for clip in tqdm(self.clips, "labelling clips")
+                for example in label_clip(clip, self._labels_of(clip), scout, stride, self._run)
+            ]
 
-    def placed(self, scout: Callable[[], Ensemble]) -> list[Example]:
-        return self._cached("placed", lambda: real.place_tips(self.boxed, scout(), self._run))
+        return self._cached("clips", make) if self.clips else []
 
-    def composites(self, placed: list[Example]) -> list[Example]:
-        rng, count = self._rng(_COMPOSITES), self._recipe.simulation.composites
-        return self._cached(
-            "composites", lambda: [composite(rng, placed[i % len(placed)]) for i in range(count)]
-        )
+    @cached_property
+    def _altered(self) -> list[Example]:
+        """Real frames with an instrument added, and pieces of them that show none."""
+        plan, frames = self._recipe.simulation, self._placed + self.labelled
+        donors = [example for example in self._placed if len(example.tips)]
 
-    def labelled_clips(self, images: Callable[[], Ensemble]) -> list[Example]:
-        stride = self._recipe.clip_stride
-        return self._cached(
-            "clips", lambda: real.clip_examples(self.clips, images(), stride, self._run)
+        def make() -> list[Example]:
+            rng = self._rng(_COMPOSITES)
+            examples = [composite(rng, frames[i % len(frames)]) for i in range(plan.composites)]
+            rng = self._rng(_GRAFTS)
+            examples += [
+                real.grafted(rng, frames[rng.integers(len(frames))], donors[i % len(donors)])
+                for i in range(plan.grafts if donors else 0)
+            ]
+            bare = self._train_patches[::2]
+            return examples + [Example(shrink(patch), np.empty((0, 2))) for patch in bare]
+
+        return self._cached("altered", make) if frames else []
+
+    def for_scout(self, real_share: float) -> Mixture:
+        return _mixed(self.simulated, real_share, (self.boxed, 3), (self.labelled, 1))
+
+    def mixture(self, role: Role, real_share: float) -> Mixture:
+        moving = [example for example in self.simulated if example.flow is not None]
+        if role == "flow":
+            labelled = [example for example in self.labelled if example.flow is not None]
+            return _mixed(moving, real_share, (self._self_labelled, 3), (labelled, 1))
+        return _mixed(
+            self.simulated + self.dry_lab if role == "image" else moving,
+            real_share,
+            (self._placed, 6),
+            (self._altered, 9),
+            (self._self_labelled, 3 if role == "image" else 8),
+            (self.labelled, 3 if self._placed else 16),
         )

@@ -14,7 +14,7 @@ from surg_assist.tips.flow import MotionEstimator
 from surg_assist.tips.preprocessing import rescale, shrink
 from surg_assist_training.tips.examples import Example
 
-_SIZES = [(384, 216), (384, 216), (328, 248), (320, 256)]
+_SIZES = [(384, 216), (384, 216), (384, 216), (328, 248), (320, 256), (288, 288)]
 
 
 def _recorded(rng: Generator, image: Image, noise: float, quality: int) -> Image:

@@ -2,7 +2,16 @@
 
 import torch
 
-from surg_assist.tips.config import ARCHITECTURE, FLOW_SIZE, IMAGE_SIZE, PREPROCESSING, TipConfig
+from surg_assist.tips.config import (
+    ARCHITECTURE,
+    FLOW_SIZE,
+    IMAGE_SIZE,
+    INPUTS,
+    PREPROCESSING,
+    Role,
+    TipConfig,
+)
+from surg_assist.tips.networks import Ensemble
 from surg_assist_training.loop import Run
 from surg_assist_training.packing import Graph, Trained
 from surg_assist_training.tips.calibration import calibrate
@@ -13,13 +22,15 @@ from surg_assist_training.tips.trainer import Trainer
 def train(recipe: TipRecipe, run: Run) -> Trained:
     trainer = Trainer(recipe, run)
     sets = trainer.sets
-    validation = {
-        "labelled": sets.labelled_validation,
-        "boxes": sets.boxed_validation,
-        "simulated": sets.simulated_validation,
+    networks: dict[Role, Ensemble] = {"image": trainer.ensemble("image")}
+    networks["flow"] = trainer.ensemble("flow")
+    if recipe.joint:
+        networks["joint"] = trainer.joint(recipe.joint, networks["image"], networks["flow"])
+    calibration = calibrate(networks, sets.validation, run)
+    blank = {
+        "image": torch.zeros(1, 3, *IMAGE_SIZE[::-1]),
+        "flow": torch.zeros(1, 2, *FLOW_SIZE[::-1]),
     }
-    images, flows = trainer.ensemble("image"), trainer.ensemble("flow")
-    calibration = calibrate(images, flows, validation, run)
     config = TipConfig(
         image=recipe.image.network,
         flow=recipe.flow.network,
@@ -33,16 +44,17 @@ def train(recipe: TipRecipe, run: Run) -> Trained:
         config,
         PREPROCESSING,
         {
-            "image": Graph(images, {"image": torch.zeros(1, 3, *IMAGE_SIZE[::-1])}, ["saliency"]),
-            "flow": Graph(flows, {"flow": torch.zeros(1, 2, *FLOW_SIZE[::-1])}, ["saliency"]),
+            role: Graph(network, {name: blank[name] for name in INPUTS[role]}, ["saliency"])
+            for role, network in networks.items()
         },
         data={
             "boxed_frames": len(sets.train_boxes),
             "boxed_videos": sorted({image.video for image in sets.train_boxes}),
+            "labelled_frames": len(sets.labelled),
             "clips": [clip.name for clip in sets.clips],
         },
         validation={
-            "frames": {name: len(examples) for name, examples in validation.items()},
+            "frames": {name: len(examples) for name, examples in sets.validation.items()},
             "f1": calibration.f1,
         },
     )

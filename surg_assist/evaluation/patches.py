@@ -1,4 +1,4 @@
-"""Pieces of real tissue for the simulator's backgrounds."""
+"""Pieces of real tissue with no tool in them, cut from frames with boxes."""
 
 import cv2
 import numpy as np
@@ -11,7 +11,7 @@ from surg_assist.frames.stills import read_image
 _TRIES = 30
 
 
-def tissue_patch(rng: Generator, boxed: BoxedImage) -> Image | None:
+def _tissue_patch(rng: Generator, boxed: BoxedImage) -> Image | None:
     """A large rectangle that avoids the boxes, the border and whatever is grey, as shafts are."""
     image = read_image(boxed.path)
     height, width = image.shape[:2]
@@ -25,3 +25,7 @@ def tissue_patch(rng: Generator, boxed: BoxedImage) -> Image | None:
         if unwanted[window].mean() < 0.02:
             return image[window].copy()
     return None
+
+
+def tissue_patches(rng: Generator, images: list[BoxedImage]) -> list[Image]:
+    return [patch for image in images if (patch := _tissue_patch(rng, image)) is not None]

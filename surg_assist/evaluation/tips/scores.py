@@ -6,9 +6,27 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from surg_assist.common import Array, Floats
+from surg_assist.results.types import Tip
 
 MATCH_RADIUS = 0.05
 """As a share of the image's diagonal."""
+SIM_SIGMA = 0.03
+"""Of the Gaussians that stand for labels in SIM, likewise."""
+
+
+def positions(tips: list[Tip]) -> Floats:
+    return np.reshape([(tip.x, tip.y) for tip in tips], (-1, 2))
+
+
+def similarity(saliency: Floats, labels: Floats, size: tuple[int, int]) -> float:
+    """SIM, equation 7 of Philipp et al. The map covers an image of `size` that has `labels`."""
+    rows, columns = saliency.shape
+    x = (np.arange(columns) + 0.5) * size[0] / columns - 0.5
+    y = (np.arange(rows)[:, None] + 0.5) * size[1] / rows - 0.5
+    variance = (SIM_SIGMA * np.hypot(*size)) ** 2
+    truth = np.sum([np.exp(-((x - a) ** 2 + (y - b) ** 2) / (2 * variance)) for a, b in labels], 0)
+    shares = [values / max(float(values.sum()), 1e-30) for values in (truth, saliency)]
+    return float(np.minimum(*shares).sum())
 
 
 def match(found: Floats, labels: Floats, radius: float) -> tuple[Array, Array]:

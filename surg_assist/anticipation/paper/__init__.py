@@ -1,0 +1,1 @@
+"""The model of Rivoir et al.: a Bayesian AlexNet and LSTM, from pixels to one time."""

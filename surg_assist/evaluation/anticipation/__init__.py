@@ -1,0 +1,1 @@
+"""Score anticipation against tool labels."""

@@ -1,0 +1,95 @@
+"""Forecasts for labelled operations: from their labels, from their videos, or as recorded."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from surg_assist.anticipation.pipeline import AnticipationPipeline, presence_forecaster
+from surg_assist.errors import InputError
+from surg_assist.evaluation.anticipation.timelines import Timeline, from_presence, from_results
+from surg_assist.evaluation.labelled_frames import frames_of_table
+from surg_assist.evaluation.recogniser_errors import inject, read_rates
+from surg_assist.evaluation.recorded import recorded_anticipation
+from surg_assist.evaluation.splits import video_of
+from surg_assist.frames.frame import NANOSECONDS
+from surg_assist.frames.tool_table import ToolTable, read_tool_table
+from surg_assist.results.types import AnticipationResult
+from surg_assist.settings import AnticipationSettings, TriggerRule
+
+HORIZONS = (120.0, 180.0, 300.0, 420.0)
+"""The paper's."""
+
+
+@dataclass(frozen=True)
+class Forecasts:
+    model: str
+    input: str
+    lead_times: list[float]
+    rules: list[TriggerRule]
+    timelines: list[Timeline]
+    """In each, the first horizon is the one that was asked for."""
+
+
+def _described(kind: str, start: float) -> str:
+    return f"{kind}, from second {start:g}" if start else kind
+
+
+def _from_start(table: ToolTable, start: float, path: Path) -> ToolTable:
+    if table.seconds[-1] < start:
+        raise InputError(f"{path} ends before second {start:g}")
+    kept = table.seconds >= start
+    return ToolTable(table.tools, table.seconds[kept], table.presence[kept])
+
+
+def from_labels(
+    paths: list[Path], settings: AnticipationSettings, errors: str | None, start: float
+) -> Forecasts:
+    """`errors` says whose error rates to put into the labels, as `read_rates` takes it."""
+    forecaster = presence_forecaster(settings)
+    horizons = list(
+        dict.fromkeys([settings.horizon, *(h for h in HORIZONS if h <= forecaster.reach)])
+    )
+    rates = read_rates(errors, forecaster.tools) if errors else None
+    tables = [read_tool_table(path, forecaster.tools) for path in paths]
+    inputs = [_from_start(table, start, path) for table, path in zip(tables, paths, strict=True)]
+    rng, timelines = np.random.default_rng(0), []
+    for table, seen in zip(tqdm(tables, unit="operation"), inputs, strict=True):
+        if rates is not None:
+            seen = replace(seen, presence=inject(rng, seen.presence, rates))
+        truth = table.only(forecaster.instruments)
+        timelines.append(from_presence(forecaster, seen, truth, horizons))
+    kind = _described("tool labels with a recogniser's errors" if errors else "tool labels", start)
+    return Forecasts(forecaster.model, kind, settings.lead_times, forecaster.rules, timelines)
+
+
+def from_videos(paths: list[Path], settings: AnticipationSettings, start: float) -> Forecasts:
+    pipeline, lead_times = AnticipationPipeline(settings), list[float]()
+    videos = [video_of(path) for path in paths]
+    tables = [read_tool_table(path, pipeline.instruments) for path in paths]
+
+    def results(video: Path, table: ToolTable) -> Iterator[tuple[float, AnticipationResult]]:
+        pipeline.reset()
+        frames = tqdm(frames_of_table(video, table), video.name, len(table.seconds), unit="s")
+        for second, frame in zip(table.seconds.tolist(), frames, strict=False):
+            if result := pipeline.process(frame):
+                lead_times[:] = result.lead_times or lead_times
+                yield second, result
+
+    timelines = [
+        from_results(results(video, _from_start(table, start, path)), table, video)
+        for path, video, table in zip(paths, videos, tables, strict=True)
+    ]
+    return Forecasts(pipeline.model, _described("video", start), lead_times, [], timelines)
+
+
+def from_bag(path: Path, bag: Path, start: float) -> Forecasts:
+    """The bag's first `OK` result is taken to answer second `start` of the table at `path`."""
+    model, results = recorded_anticipation(bag)
+    first_ns, first = results[0]
+    truth = read_tool_table(path, [one.instrument for one in first.instruments])
+    timed = ((start + (stamp_ns - first_ns) / NANOSECONDS, one) for stamp_ns, one in results)
+    kind = _described("recorded results", start)
+    return Forecasts(model, kind, first.lead_times, [], [from_results(timed, truth, bag)])

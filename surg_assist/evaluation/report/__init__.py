@@ -1,0 +1,1 @@
+"""Tables, plots and the self-contained page that holds them."""

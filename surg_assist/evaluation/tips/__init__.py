@@ -1,0 +1,1 @@
+"""Score tips against labels."""

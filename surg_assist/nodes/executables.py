@@ -1,0 +1,21 @@
+"""Start the installed nodes directly, since the ROS wheels have no launch."""
+
+import json
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+
+from ament_index_python.packages import get_package_prefix
+
+
+def start_node(
+    stack: ExitStack, name: str, namespace: str = "/", **parameters: object
+) -> "subprocess.Popen[bytes]":
+    """It is stopped, and waited for, when `stack` closes."""
+    executable = Path(get_package_prefix("surg_assist"), "lib", "surg_assist", name)
+    command = [str(executable), "--ros-args", "--log-level", "error", "-r", f"__ns:={namespace}"]
+    for key, value in parameters.items():
+        command += ["-p", f"{key}:={json.dumps(value, ensure_ascii=False)}"]
+    process = stack.enter_context(subprocess.Popen(command))
+    stack.callback(process.terminate)
+    return process

@@ -1,0 +1,66 @@
+"""Results as an MCAP bag of the nodes' topics."""
+
+import uuid
+from pathlib import Path
+from typing import Any
+
+from rosbags.rosbag2 import StoragePlugin, Writer
+
+from surg_assist.results import messages
+from surg_assist.results.bag_types import PREFIX, BagTypes, new_message, result_typestore
+from surg_assist.results.types import AnticipationResult, Origin, Status, TipResult, Trigger
+
+FORMAT_VERSION = 1
+_TOPICS = {
+    "InstrumentTipArray": "/instrument_tips",
+    "InstrumentAnticipationArray": "/instrument_anticipation",
+    "AssistanceTrigger": "/assistance_trigger",
+}
+_TYPES = BagTypes()
+
+
+def _time(kind: str, nanoseconds: int) -> Any:
+    sec, nanosec = divmod(nanoseconds, 10**9)
+    return new_message(f"builtin_interfaces/msg/{kind}", sec=sec, nanosec=nanosec)
+
+
+class BagFile:
+    def __init__(self, folder: Path, operation_id: str) -> None:
+        self._operation_id, self._instance_id = operation_id, str(uuid.uuid4())
+        self._store = result_typestore()
+        self._writer = Writer(folder, version=8, storage_plugin=StoragePlugin.MCAP)
+        self._writer.set_custom_data("surg_assist_format", str(FORMAT_VERSION))
+        self._writer.open()
+        self._connections = {
+            PREFIX + name: self._writer.add_connection(topic, PREFIX + name, typestore=self._store)
+            for name, topic in _TOPICS.items()
+        }
+
+    def _write(self, message: Any, status: Status, origin: Origin, valid_for: float) -> None:
+        stamp = _time("Time", origin.stamp_ns)
+        message.header = new_message("std_msgs/msg/Header", stamp=stamp, frame_id=origin.frame_id)
+        message.status = _TYPES.StreamStatus(
+            **messages.status_fields(status, origin.model, origin.epoch, origin.substituted),
+            instance_id=self._instance_id,
+            published=stamp,
+            latency=_time("Duration", round(origin.latency * 1e9)),
+            valid_for=_time("Duration", round(messages.valid_for(status, valid_for) * 1e9)),
+        )
+        data = self._store.serialize_cdr(message, message.__msgtype__)
+        self._writer.write(self._connections[message.__msgtype__], origin.played_ns, data)
+
+    def add_tips(self, result: TipResult, origin: Origin) -> None:
+        message = messages.tips_message(_TYPES, result)
+        self._write(message, result.status, origin, messages.TIPS_VALID_FOR)
+
+    def add_anticipation(self, result: AnticipationResult, origin: Origin) -> None:
+        message = messages.anticipation_message(_TYPES, result, self._operation_id)
+        self._write(message, result.status, origin, messages.VALID_FOR)
+
+    def add_triggers(self, triggers: list[Trigger], status: Status, origin: Origin) -> None:
+        for trigger in triggers:
+            message = messages.trigger_message(_TYPES, trigger)
+            self._write(message, status, origin, messages.VALID_FOR)
+
+    def close(self) -> None:
+        self._writer.close()

@@ -1,0 +1,62 @@
+"""From the networks' inputs to fused maps. The CUDA version is in `cuda_engine`."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Protocol
+
+from surg_assist.common import Array, Floats
+from surg_assist.runtime.backends import Network, open_network
+from surg_assist.runtime.bundle import Bundle
+from surg_assist.settings import Fusion
+from surg_assist.tips.config import INPUTS, Role, TipConfig
+from surg_assist.tips.fusion import Maps, fuse, networks_of
+from surg_assist.tips.peaks import summits_of
+
+if TYPE_CHECKING:
+    from surg_assist.tips.networks import Ensemble
+
+
+class Engine(Protocol):
+    def begin(self, image: Floats) -> None:
+        """A device may work on the image while the caller measures the flow."""
+
+    def finish(self, flow: Floats, evidence: Floats) -> tuple[Maps, Array]:
+        """The maps, and the flat indices of the saliency's summits, the highest first."""
+
+
+def build(config: TipConfig, role: Role) -> "Ensemble":
+    from surg_assist.tips.networks import build_ensemble
+
+    return build_ensemble(role, config.image, config.flow)
+
+
+def open_role(bundle: Bundle, role: Role, device: str, threads: int) -> Network:
+    module = partial(build, bundle.config(TipConfig), role)
+    return open_network(bundle, role, device, threads, module, half=True)
+
+
+class HostEngine:
+    def __init__(self, networks: Mapping[Role, Network], fusion: Fusion) -> None:
+        self._networks, self._fusion = networks, fusion
+
+    def begin(self, image: Floats) -> None:
+        self._image = image
+
+    def finish(self, flow: Floats, evidence: Floats) -> tuple[Maps, Array]:
+        inputs = {"image": self._image[None], "flow": flow[None]}
+        fusion = "img" if self._fusion == "m-fus" and not evidence.any() else self._fusion
+        members = {
+            role: self._networks[role](*(inputs[name] for name in INPUTS[role]))[0][0]
+            for role in networks_of(fusion)
+        }
+        maps = Maps(*fuse(fusion, members, evidence))
+        return maps, summits_of(maps.saliency)
+
+
+def open_engine(bundle: Bundle, fusion: Fusion, device: str, threads: int) -> Engine:
+    if device == "cuda":
+        from surg_assist.tips.cuda_engine import CudaEngine
+
+        return CudaEngine(bundle, fusion, device)
+    networks = {role: open_role(bundle, role, device, threads) for role in networks_of(fusion)}
+    return HostEngine(networks, fusion)

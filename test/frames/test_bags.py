@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+
+from support import media
+from support.bags import join_bags, write_bag
+from surg_assist.errors import InputError
+from surg_assist.frames.sources import open_source
+
+PICTURES = media.pictures(4)
+
+
+def check(path, count=4):
+    frames = list(open_source(path))
+    assert [frame.index for frame in frames] == list(range(count))
+    np.testing.assert_array_equal(frames[3].image, PICTURES[3])
+    assert (frames[3].stamp_ns, frames[3].frame_id) == (100_120_000_000, "scope")
+    assert frames[0].camera.ray(192, 108) == (0, 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "storage", "compression"),
+    [
+        *(("bag", "MCAP", mode) for mode in (None, "STORAGE", "FILE", "MESSAGE")),
+        *(("bag", "SQLITE3", mode) for mode in (None, "FILE", "MESSAGE")),
+        *(("one.bag", None, mode) for mode in (None, "LZ4", "BZ2")),
+    ],
+)
+def test_every_storage_and_compression(tmp_path, name, storage, compression):
+    check(write_bag(tmp_path / name, PICTURES, None, storage, compression))
+
+
+@pytest.mark.parametrize(("storage", "suffix"), [("MCAP", "mcap"), ("SQLITE3", "db3")])
+def test_a_bare_file_and_a_split_bag(tmp_path, storage, suffix):
+    first = write_bag(tmp_path / "a", PICTURES, storage=storage)
+    check(first / f"a.{suffix}")
+    check(join_bags(first, write_bag(tmp_path / "b", PICTURES, storage=storage, first=101)), 8)
+
+
+@pytest.mark.parametrize("listed", [True, False], ids=["cut short", "recorder killed"])
+def test_an_unfinished_bag_gives_its_frames_and_then_an_error(tmp_path, listed):
+    file = write_bag(tmp_path / "a", PICTURES * 5) / "a.mcap"
+    file.write_bytes(file.read_bytes()[: file.stat().st_size * 2 // 3])
+    if not listed:
+        (tmp_path / "a/metadata.yaml").unlink()
+    frames = []
+    with pytest.raises(InputError, match=r"a\.mcap is cut short"):
+        frames.extend(open_source(tmp_path / "a"))
+    assert 5 <= len(frames) < 20
+
+
+def test_a_zero_stamp_is_replaced_on_the_cameras_clock(tmp_path):
+    stamps = [7_000_000_000, 0, 7_080_000_000, 0]
+    frames = list(open_source(write_bag(tmp_path / "a", PICTURES, stamps, jpeg=True)))
+    assert [frame.stamp_ns for frame in frames] == [7 * 10**9 + 40_000_000 * i for i in range(4)]
+    assert [frame.substituted for frame in frames] == [False, True, False, True]

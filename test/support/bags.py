@@ -1,0 +1,86 @@
+"""Bags of camera messages, in each of the formats that recorders write."""
+
+import functools
+
+import cv2
+import numpy as np
+import yaml
+from rosbags import rosbag1, rosbag2
+from rosbags.typesys import Stores, get_typestore
+
+store = functools.cache(get_typestore)
+
+
+def _header(types, stamp_ns, ros1):
+    stamp = types["builtin_interfaces/msg/Time"](*divmod(stamp_ns, 10**9))
+    return types["std_msgs/msg/Header"](*[0] * ros1, stamp, "scope")
+
+
+def _image(types, header, picture, jpeg):
+    if jpeg:
+        data = cv2.imencode(".jpg", picture)[1].ravel()
+        return types["sensor_msgs/msg/CompressedImage"](header, "jpg", data)
+    height, width = picture.shape[:2]
+    return types["sensor_msgs/msg/Image"](
+        header, height, width, "bgr8", 0, 3 * width, picture.ravel()
+    )
+
+
+def _calibration(types, header, picture):
+    height, width = picture.shape[:2]
+    k = np.array([300.0, 0, width / 2, 0, 300, height / 2, 0, 0, 1])
+    region = types["sensor_msgs/msg/RegionOfInterest"](0, 0, 0, 0, False)
+    lens = "plumb_bob", np.zeros(5), k, np.zeros(9), np.zeros(12)
+    return types["sensor_msgs/msg/CameraInfo"](header, height, width, *lens, 0, 0, region)
+
+
+def write_bag(path, pictures, stamps_ns=None, storage="MCAP", compression=None, **options):
+    """Recorded at 25 fps from second `first`, whatever the stamps say."""
+    ros1 = path.suffix == ".bag"
+    typestore = store(Stores.ROS1_NOETIC if ros1 else Stores.LATEST)
+    if ros1:
+        writer, serialize = rosbag1.Writer(path), typestore.serialize_ros1
+        if compression:
+            writer.set_compression(writer.CompressionFormat[compression])
+    else:
+        writer = rosbag2.Writer(path, version=9, storage_plugin=rosbag2.StoragePlugin[storage])
+        serialize = typestore.serialize_cdr
+        if compression:
+            writer.set_compression(
+                rosbag2.CompressionMode[compression], rosbag2.CompressionFormat.ZSTD
+            )
+    with writer:
+        connections = {}
+        for index, picture in enumerate(pictures):
+            recorded = options.get("first", 100) * 10**9 + index * 40_000_000
+            header = _header(typestore.types, stamps_ns[index] if stamps_ns else recorded, ros1)
+            messages = {
+                "/scope/camera_info": _calibration(typestore.types, header, picture),
+                "/scope/image": _image(typestore.types, header, picture, options.get("jpeg")),
+            }
+            for late, (topic, message) in enumerate(messages.items()):
+                kind = message.__msgtype__
+                if topic not in connections:
+                    connections[topic] = writer.add_connection(topic, kind, typestore=typestore)
+                writer.write(connections[topic], recorded - 1 + late, serialize(message, kind))
+    return path
+
+
+def join_bags(first, second):
+    """Make `first` a split bag, with `second`'s file as its next part."""
+    metadata, other = (
+        yaml.safe_load((bag / "metadata.yaml").read_text()) for bag in (first, second)
+    )
+    whole, part = (one["rosbag2_bagfile_information"] for one in (metadata, other))
+    (name,) = part["relative_file_paths"]
+    (second / name).rename(first / name)
+    for key in ("relative_file_paths", "files", "message_count"):
+        whole[key] += part[key]
+    end = part["starting_time"]["nanoseconds_since_epoch"] + part["duration"]["nanoseconds"]
+    whole["duration"]["nanoseconds"] = end - whole["starting_time"]["nanoseconds_since_epoch"]
+    for ours, theirs in zip(
+        *(one["topics_with_message_count"] for one in (whole, part)), strict=True
+    ):
+        ours["message_count"] += theirs["message_count"]
+    (first / "metadata.yaml").write_text(yaml.safe_dump(metadata))
+    return first

@@ -1,0 +1,1 @@
+"""Training the anticipation model of Rivoir et al."""

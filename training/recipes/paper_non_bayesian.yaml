@@ -1,0 +1,10 @@
+# As paper.yaml, without dropout.
+# --data is a Cholec80 folder as it ships: videos/, tool_annotations/ and phase_annotations/.
+model: paper
+seed: 0
+tool_tables: tool_annotations
+network:
+  instruments: [bipolar, scissors, clipper, irrigator, specimen_bag]
+  horizon: 180
+  dropout: 0
+  samples: 1

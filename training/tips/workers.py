@@ -1,0 +1,40 @@
+"""Train an ensemble's members in processes of their own."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+
+import cv2
+import torch
+
+_train: Callable[[int], object]
+
+
+def _end_with_parent() -> None:
+    """A worker that outlived a killed run would write the checkpoints of the resumed one."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _start(prepare: Callable[[], Callable[[int], object]]) -> None:
+    global _train
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    torch.set_num_threads(1)
+    cv2.setNumThreads(1)
+    _train = prepare()
+
+
+def _work(index: int) -> None:
+    _train(index)
+
+
+def in_workers(prepare: Callable[[], Callable[[int], object]], members: int, jobs: int) -> None:
+    """Each worker calls `prepare` once, and what that returns with members' indices."""
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(jobs, context, _start, (prepare,)) as pool:
+        list(pool.map(_work, range(members)))
