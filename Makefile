@@ -12,7 +12,7 @@ demo: install/.built
 		$${INPUT:+--input "$$INPUT"} $${DURATION:+--duration "$$DURATION"}
 
 test: setup
-	scripts/isolated scripts/rosenv python -m pytest $(ARGS)
+	scripts/isolated scripts/rosenv python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/.dev
 	.venv/bin/ruff check . scripts/bin/* scripts/nodes/*

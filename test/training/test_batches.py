@@ -15,6 +15,7 @@ def test_the_target_moves_with_the_input(seed, modality):
     example = Example(image, np.array([[150, 62.0]]), flow=flow)
     view = draw_view(np.random.default_rng(seed), example, modality)
     mark = np.abs(view.inputs[0] - view.inputs[0][:, :1, :1]).sum(axis=0)
+    mark *= mark > mark.max() / 2  # Haze under uneven light is no part of it.
     mark = cv2.resize(mark, (64, 36), interpolation=cv2.INTER_AREA)
     centres = [
         np.tensordot(np.indices(one.shape), one, 2) / one.sum() for one in (mark, view.target)

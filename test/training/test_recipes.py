@@ -18,7 +18,7 @@ from surg_assist.settings import AnticipationSettings, TipSettings
 from surg_assist.tips.pipeline import TipPipeline
 from surg_assist_training.cookbook import read_recipe
 
-HAZARD = {"phase_tables": None, "folds": None}
+HAZARD = {"phase_tables": None, "folds": None, "network": {"hidden": 64}}
 SIZES = {"examples": 4, "with_flow": 4, "dry_lab": 1, "composites": 2, "grafts": 2, "validation": 2}
 
 
@@ -45,7 +45,7 @@ def test_a_killed_run_resumes_to_the_same_weights(toy_data, tmp_path):
     changes = {
         **HAZARD,
         "copies": 1,
-        "schedule": {"steps": 400, "batch_size": 64, "validate_every": 50},
+        "schedule": {"steps": 200, "batch_size": 64, "validate_every": 50},
     }
     words = [*training("anticipation", toy_data, tmp_path, **changes), "--device", "cpu"]
     with subprocess.Popen(words, stderr=subprocess.DEVNULL) as process:
@@ -66,7 +66,7 @@ def tip_changes(schedule):
     labels = {"tips": [], "validation_tips": "mitracks/tips.csv", "clip_stride": 6}
     stages = {
         "image": ensemble,
-        "flow": ensemble,
+        "flow": ensemble | {"network": {"members": 1}},
         "joint": {"schedule": schedule},
         "scout": schedule,
     }

@@ -116,7 +116,7 @@ class Trainer:
         count = self._plan(modality).network.members
         if self._run.together:
             return Ensemble(self.members(modality, *range(count))).eval()
-        if self._run.jobs > 1:
+        if min(self._run.jobs, count) > 1:
             # Fill the cache here, so that the workers only read it.
             _ = self.sets.mixture(modality, 0.5), self.sets.validation
             in_workers(partial(_worker, self._recipe, self._run, modality), count, self._run.jobs)
