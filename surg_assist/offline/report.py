@@ -30,7 +30,7 @@ def _time_axis(axes: Axes, log: RunLog) -> None:
 
 def _timelines(log: RunLog) -> Figure:
     times, forecasts, presence = map(np.array, zip(*log.forecasts.items, strict=True))
-    figure, (tools, *rows) = new_figure(len(log.instruments) + 1, 1, 1.5, sharex=True)
+    figure, (tools, *rows) = new_figure(len(log.instruments) + 1, 1, 1.6, sharex=True)
     edges = np.append(times, times[-1] + 1), np.arange(len(log.tools) + 1) - 0.5
     tools.pcolormesh(*edges, presence.T, cmap="Greens", vmin=0, vmax=1)
     tools.set_yticks(range(len(log.tools)), log.tools, fontsize=7)
@@ -44,8 +44,9 @@ def _timelines(log: RunLog) -> Figure:
         axes.plot(times, time, color=BLUE, linewidth=1, label="time to use")
         for event, (marker, colour) in _MARKS.items():
             at = [t for t, one in log.triggers if (one.instrument, one.event) == (name, event)]
-            axes.plot(at, [-0.12 * log.horizon] * len(at), marker, color=colour, label=event.name)
-        axes.set(ylim=(-0.22 * log.horizon, 1.05 * log.horizon), ylabel="seconds")
+            level = log.horizon * (-0.1 if event in (Event.PREPARE, Event.IN_USE) else -0.23)
+            axes.plot(at, [level] * len(at), marker, color=colour, label=event.name)
+        axes.set(ylim=(-0.32 * log.horizon, 1.05 * log.horizon), ylabel="seconds")
         axes.set_title(name, loc="left")
         _time_axis(axes, log)
     rows[-1].set_xlabel("seconds")

@@ -10,7 +10,7 @@ from surg_assist.simulation.scene import Scene
 
 FPS = 25
 SIZE = (384, 216)
-_SEED = 3
+_SEED = 13
 
 
 def demo_scene() -> Scene:

@@ -50,5 +50,7 @@ class TipConfig(Validated):
     """The default."""
     thresholds: dict[Fusion, Annotated[float, Field(gt=0, lt=1)]] = Field(min_length=5)
     """The least saliency of a new tip, under each fusion that the bundle serves."""
+    floor: float = Field(default=0.0, ge=0, lt=0.1)
+    """Fused saliency below this is background."""
     error_scale: PositiveFloat
     """Turns a peak's spread into the standard deviation of the tip's position."""

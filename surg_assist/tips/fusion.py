@@ -79,3 +79,11 @@ def fuse(fusion: Fusion, members: Mapping[Role, Any], evidence: Any) -> tuple[An
         weight * flow_deviation + (1 - weight) * image_deviation,
         weight,
     )
+
+
+def without_floor(saliency: Floats, floor: float) -> Floats:
+    """Zero up to `floor`, and unchanged from five times that.
+
+    A sigmoid never reaches zero, and over a whole map its remainder outweighs a tip.
+    """
+    return np.minimum(saliency, 1.25 * np.maximum(saliency - floor, 0))

@@ -16,7 +16,7 @@ from surg_assist.settings import Fusion, TipSettings
 from surg_assist.tips.config import ARCHITECTURE, IMAGE_SIZE, MAP_SIZE, TipConfig
 from surg_assist.tips.engine import Engine, open_engine
 from surg_assist.tips.flow import Motion, MotionEstimator, OpticalFlow
-from surg_assist.tips.fusion import Maps, motion_evidence
+from surg_assist.tips.fusion import Maps, motion_evidence, without_floor
 from surg_assist.tips.peaks import Peak, find_peaks
 from surg_assist.tips.preprocessing import flow_input, image_input, rescale, shrink
 from surg_assist.tips.tracker import Detection, Tracker
@@ -78,6 +78,7 @@ class TipPipeline:
         self.stopwatch.lap("flow")
         maps, summits = self._engine.finish(flow, evidence)
         require_finite(maps.saliency, "the saliency")
+        maps = replace(maps, saliency=without_floor(maps.saliency, self._config.floor))
         self.stopwatch.lap("networks")
         return maps, summits, motion
 

@@ -17,16 +17,26 @@ def evaluate(*words):
     return json.loads(succeeds("surg-assist", "evaluate", *words, "--json").stdout)
 
 
-def test_tip_f1_on_endovis(data):
-    overall = evaluate("tips", data / "endovis15")["overall"]
+def test_tips_on_endovis(data):
+    overall = evaluate("tips", data / "endovis15", "--fusion", "auto")["overall"]
     assert (overall["frames"], overall["labelled"]) == (308, 388)
-    assert overall["f1"] >= 0.70
+    assert overall["f1"] >= 0.9
 
 
-def test_wmae_from_tool_labels(data):
+def test_anticipation_from_tool_labels(data):
     report = evaluate("anticipation", data / "cholec80")
     assert (report["operations"], report["seconds"], report["horizon"]) == (20, 45_088, 180)
-    assert report["time_balanced"]["mean"]["wMAE"] < 0.64
+    ours, mean, oracle = (
+        [table[name]["mean"]["wMAE"] for table in report["horizons"].values()]
+        for name in ("time_balanced", "MeanHist", "OracleHist")
+    )
+    assert np.less_equal(ours, [0.38, 0.57, 0.97, 1.42]).all()
+    assert mean == pytest.approx([0.56, 0.85, 1.41, 1.97], abs=0.05)  # The paper's Table 1.
+    assert oracle == pytest.approx([0.49, 0.71, 1.11, 1.48], abs=0.05)
+    assert report["calibration"]["60"]["all"]["calibration_error"] <= 0.02
+    triggers = report["triggers"]["instruments"]
+    assert triggers["all"]["uses"] == 214
+    assert triggers["all"]["announced"] >= 0.5 and triggers["scissors"]["announced"] >= 0.75
 
 
 def test_tools_and_tips_in_vivo(data):

@@ -53,3 +53,29 @@ def test_a_zero_stamp_is_replaced_on_the_cameras_clock(tmp_path):
     frames = list(open_source(write_bag(tmp_path / "a", PICTURES, stamps, jpeg=True)))
     assert [frame.stamp_ns for frame in frames] == [7 * 10**9 + 40_000_000 * i for i in range(4)]
     assert [frame.substituted for frame in frames] == [False, True, False, True]
+
+
+@pytest.mark.parametrize(
+    ("name", "topic"),
+    [
+        ("aruco_images.bag", ""),
+        ("fiducial_board_611.bag", ""),
+        ("rerun_sample.mcap", "image"),
+        ("rerun_sample.mcap", "compressed_image"),
+    ],
+)
+def test_real_bags_are_read(data, name, topic):
+    source = open_source(data / "bags" / name, topic=topic)
+    assert len(list(source)) == source.length > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "topic", "cause"),
+    [
+        ("ait_images", "", "2x2 image is too small"),
+        ("rerun_sample.mcap", "", "/compressed_image, /image"),
+    ],
+)
+def test_real_bags_that_cant_be_used_say_why(data, name, topic, cause):
+    with pytest.raises(InputError, match=cause):
+        list(open_source(data / "bags" / name, topic=topic))

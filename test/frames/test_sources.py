@@ -60,8 +60,3 @@ def test_a_bag_with_two_cameras_needs_a_topic(tmp_path):
     (frame,) = open_source(tmp_path / "bag", topic="right")
     assert frame.stamp_ns == 7_000_000_005
     assert (frame.image == 1).all()
-
-
-def test_a_bag_recorded_by_ros_1(data):
-    source = open_source(data / "bags/aruco_images.bag")
-    assert len([frame.size for frame in source]) == source.length > 0

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from surg_assist.tips.fusion import Maps, mean_and_deviation, motion_evidence
+from surg_assist.tips.fusion import Maps, mean_and_deviation, motion_evidence, without_floor
 from surg_assist.tips.fusion import fuse as fuse_members
 
 # Two members and one pixel. Image: mean 0.6, deviation 0.3. Flow: mean 0.2, deviation 0.1.
@@ -37,6 +37,11 @@ def test_equations_3_to_6(fusion, weight, saliency, uncertainty):
     maps = fuse(fusion, IMAGE, FLOW, MOVING)
     found = [maps.flow_weight[0], maps.saliency[0], maps.uncertainty[0]]
     assert found == pytest.approx([weight, saliency, uncertainty])
+
+
+def test_the_floor_clears_the_background_and_leaves_peaks():
+    cleared = without_floor(np.array([0.01, 0.04, 0.12, 0.2, 0.9]), 0.04)
+    assert cleared == pytest.approx([0, 0, 0.1, 0.2, 0.9])
 
 
 def test_two_certain_ensembles_are_averaged():

@@ -15,6 +15,6 @@ network:
   channels: [16, 32, 48, 48, 48]
   dense: 128
   lstm: 64
-  samples: 3
-epochs: 4
+  samples: 2
+epochs: 3
 learning_rate: 0.001

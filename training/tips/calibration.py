@@ -10,7 +10,7 @@ from surg_assist.common import Floats
 from surg_assist.evaluation.tips.scores import MATCH_RADIUS, match
 from surg_assist.settings import Fusion
 from surg_assist.tips.config import IMAGE_SIZE, MAP_SIZE, Role
-from surg_assist.tips.fusion import fuse, motion_evidence, networks_of
+from surg_assist.tips.fusion import fuse, motion_evidence, networks_of, without_floor
 from surg_assist.tips.networks import Ensemble
 from surg_assist.tips.overlay import CHI_SQUARE_95
 from surg_assist.tips.peaks import find_peaks
@@ -18,6 +18,11 @@ from surg_assist.tips.preprocessing import rescale
 from surg_assist_training.loop import Run
 from surg_assist_training.tips.examples import Example
 from surg_assist_training.tips.scoring import THRESHOLDS, f1_by_threshold, member_maps
+
+FLOOR = 0.04
+"""The best for SIM on the shipped validation sets."""
+_SOUND_AT_REST = ("img", "l-fus", "m-fus")
+"""The others take a lack of motion as evidence against a tip, so none may be the default."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ def _fused_maps(
         for index, one in enumerate(examples)
     ]
     served = [name for name in get_args(Fusion) if set(networks_of(name)) <= set(networks)]
-    return {name: [fuse(name, *one)[0] for one in inputs] for name in served}
+    return {name: [without_floor(fuse(name, *one)[0], FLOOR) for one in inputs] for name in served}
 
 
 def _error_scale(maps: list[Floats], examples: list[Example], threshold: float) -> float:
@@ -61,15 +66,17 @@ def _error_scale(maps: list[Floats], examples: list[Example], threshold: float) 
 def calibrate(
     networks: Mapping[Role, Ensemble], sets: dict[str, list[Example]], run: Run
 ) -> Calibration:
-    """Every set counts equally. A still has no flow, so it stands for a scene at rest."""
+    """Every frame counts equally. A still has no flow, so it stands for a scene at rest."""
     maps = {name: _fused_maps(networks, examples, run) for name, examples in sets.items()}
+    sizes = [len(examples) for examples in sets.values()]
     thresholds, scores = {}, {}
     for fusion in next(iter(maps.values())):
         curves = {name: f1_by_threshold(maps[name][fusion], sets[name]) for name in sets}
-        best = int(np.argmax(np.mean(list(curves.values()), axis=0)))
+        best = int(np.argmax(np.dot(sizes, list(curves.values()))))
         thresholds[fusion] = float(THRESHOLDS[best])
         scores[fusion] = {name: round(float(curve[best]), 4) for name, curve in curves.items()}
-    default = max(scores, key=lambda fusion: sum(scores[fusion].values()))
+    eligible = [fusion for fusion in scores if fusion in _SOUND_AT_REST]
+    default = max(eligible, key=lambda fusion: np.dot(sizes, list(scores[fusion].values())))
     scale = max(
         _error_scale(maps[name][default], sets[name], thresholds[default])
         for name in sets

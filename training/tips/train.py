@@ -14,7 +14,7 @@ from surg_assist.tips.config import (
 from surg_assist.tips.networks import Ensemble
 from surg_assist_training.loop import Run
 from surg_assist_training.packing import Graph, Trained
-from surg_assist_training.tips.calibration import calibrate
+from surg_assist_training.tips.calibration import FLOOR, calibrate
 from surg_assist_training.tips.recipe import TipRecipe
 from surg_assist_training.tips.trainer import Trainer
 
@@ -36,6 +36,7 @@ def train(recipe: TipRecipe, run: Run) -> Trained:
         flow=recipe.flow.network,
         fusion=calibration.fusion,
         thresholds=calibration.thresholds,
+        floor=FLOOR,
         error_scale=calibration.error_scale,
     )
     return Trained(

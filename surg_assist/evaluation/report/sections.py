@@ -19,7 +19,7 @@ Rows = Sequence[tuple[str, Mapping[str, Any]]]
 
 def _cell(value: float | str | None) -> str:
     if isinstance(value, float):
-        return f"{value:.1e}" if 0 < abs(value) < 0.0005 else f"{value:.3f}"
+        return f"{value:.2g}" if 0 < abs(value) < 0.01 else f"{value:.3f}"
     return "-" if value is None else str(value)
 
 
