@@ -86,4 +86,5 @@ def without_floor(saliency: Floats, floor: float) -> Floats:
 
     A sigmoid never reaches zero, and over a whole map its remainder outweighs a tip.
     """
-    return np.minimum(saliency, 1.25 * np.maximum(saliency - floor, 0))
+    cleared: Floats = np.minimum(saliency, 1.25 * np.maximum(saliency - floor, 0))
+    return cleared

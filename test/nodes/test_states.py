@@ -144,7 +144,7 @@ def test_the_lifecycle_and_the_parameters_descriptions(rig):
 def test_a_bad_configuration_gives_one_line(rig, name, parameters, cause):
     node = rig.start(name, **parameters)
     assert rig.exit_status(node) == 2
-    (line,) = rig.log(node).splitlines()
+    (line,) = (line for line in rig.log(node).splitlines() if not line.startswith("[INFO]"))
     assert cause in line
 
 

@@ -129,5 +129,5 @@ def test_composited_operations_show_their_tools(data):
     frames = compositor.frames(presence, [0])
     np.testing.assert_array_equal(frames, compositor.frames(presence, [0]))
     pools = [{frame.tobytes() for frame in frames[kind::3]} for kind in range(3)]
-    assert min(map(len, pools)) > 3
+    assert min(map(len, pools)) > 1
     assert len(set.union(*pools)) == sum(map(len, pools))

@@ -28,7 +28,7 @@ def tune(timelines: Sequence[Timeline], goal: TriggerGoal) -> dict[str, TriggerC
     names = timelines[0].truth.tools
     fixed = goal.rule.model_dump(exclude_defaults=True)
     candidates = [fixed | {"open": p, "close": round(goal.close_share * p, 3)} for p in _LEVELS]
-    rules = [TriggerRule(**candidate) for candidate in candidates]
+    rules = [TriggerRule.model_validate(candidate) for candidate in candidates]
     # A knapsack: for each count of false alarms, the best gain and the choices that give it.
     best: dict[int, tuple[float, list[int]]] = {0: (0.0, [])}
     for column, name in enumerate(names):

@@ -14,7 +14,8 @@ from surg_assist.frames.frame import resize
 from surg_assist.frames.stills import read_image
 from surg_assist_training.augment import graft
 
-_VARIANTS = 12
+_VARIANTS = 2
+"""Frames for each set of tools: few, so that a small network can learn them in minutes."""
 
 
 class Compositor:

@@ -15,6 +15,9 @@ network:
   channels: [16, 32, 48, 48, 48]
   dense: 128
   lstm: 64
+  dropout: 0.05
   samples: 2
 epochs: 3
-learning_rate: 0.001
+chunks_per_update: 2
+class_weight: 0.2
+learning_rate: 0.0004

@@ -34,7 +34,8 @@ class Timeline:
     @property
     def remaining(self) -> Floats:
         rows = np.searchsorted(self.truth.seconds, self.seconds + 0.5) - 1
-        return time_to_use(self.truth.seconds, self.truth.presence).take(rows, axis=0)
+        remaining: Floats = time_to_use(self.truth.seconds, self.truth.presence)[rows]
+        return remaining
 
     def uses(self, column: int) -> Floats:
         seen = self.truth.seconds[self.truth.presence[:, column] > 0.5]
