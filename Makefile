@@ -1,6 +1,6 @@
 # Each target sets up all that it needs, inside .venv, build/ and install/.
 PYTHON ?= python3
-PIP := .venv/bin/python -m pip install --quiet --constraint requirements/pins.txt
+PIP := .venv/bin/python -m pip install --quiet --no-compile --constraint requirements/pins.txt
 INSTALLED := $(shell find surg_assist training models config examples launch scripts \
 	\( -name __pycache__ -o -name '*.work' \) -prune -o -type f -print)
 

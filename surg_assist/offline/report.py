@@ -47,6 +47,7 @@ def _timelines(log: RunLog) -> Figure:
             level = log.horizon * (-0.1 if event in (Event.PREPARE, Event.IN_USE) else -0.23)
             axes.plot(at, [level] * len(at), marker, color=colour, label=event.name)
         axes.set(ylim=(-0.32 * log.horizon, 1.05 * log.horizon), ylabel="seconds")
+        axes.set_yticks(np.linspace(0, log.horizon, 3))
         axes.set_title(name, loc="left")
         _time_axis(axes, log)
     rows[-1].set_xlabel("seconds")

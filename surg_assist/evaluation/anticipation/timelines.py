@@ -39,8 +39,9 @@ class Timeline:
 
     def uses(self, column: int) -> Floats:
         seen = self.truth.seconds[self.truth.presence[:, column] > 0.5]
-        starts: Floats = seen[np.diff(seen, prepend=self.truth.seconds[0] - 1) > _ABSENCE]
-        return starts[starts >= self.seconds[0]]
+        after_absence = np.diff(seen, prepend=self.truth.seconds[0] - 1) > _ABSENCE
+        starts: Floats = seen[after_absence & (seen >= self.seconds[0])]
+        return starts
 
 
 def from_presence(
