@@ -89,7 +89,8 @@ def test_a_mistake_gives_one_line(clip, tmp_path, words, cause):
 
 def test_one_instruments_triggers_are_set_in_the_parameter_file(table, tmp_path):
     params = tmp_path / "params.yaml"
-    params.write_text("/**:\n  ros__parameters:\n    triggers:\n      scissors: {open: 1.0}\n")
+    rules = "{scissors: {open: 1.0}, irrigator: {open: 0.01, lead_time: 420}}"
+    params.write_text(f"/**:\n  ros__parameters:\n    triggers: {rules}\n")
     works("surg-assist", "run", table, "--out", tmp_path, "--params", params)
     prepared = {row["instrument"] for row in rows(tmp_path / "triggers.csv") if row["event"] == "1"}
-    assert prepared and "scissors" not in prepared
+    assert prepared & {"irrigator", "scissors"} == {"irrigator"}

@@ -1,5 +1,5 @@
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from surg_assist.simulation.designs import random_design
@@ -29,6 +29,7 @@ def test_the_tip_is_at_the_end_of_what_is_drawn(seed, time):
     tool = Instrument(
         rng, random_design(rng, np.ones(3), "mixed"), (400, 400), 0.5, side=rng.uniform(0, 7)
     )
+    assume(np.abs(tool.tip(time) - 200).max() < 200 - 8 * tool.radius)  # Its end is all in view.
     layer = np.zeros((400, 400, 4), np.float32)
     tool.draw(layer, time)
     offsets = np.argwhere(layer[..., 3] > 0.2)[:, ::-1] - tool.tip(time)

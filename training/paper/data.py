@@ -41,12 +41,11 @@ def from_video(path: Path, config: PaperConfig, work: Path) -> Sequence:
 
 
 def composited(
-    path: Path, config: PaperConfig, tools: list[str], compositor: Compositor
+    path: Path, config: PaperConfig, tools: list[str], compositor: Compositor, speed_up: int
 ) -> Sequence:
-    presence, table = (
-        read_tool_table(path, tools).presence,
-        read_tool_table(path, config.instruments),
-    )
+    whole = read_tool_table(path, config.instruments)
+    table = ToolTable(whole.tools, whole.seconds[::speed_up] / speed_up, whole.presence[::speed_up])
+    presence = read_tool_table(path, tools).presence[::speed_up]
     return Sequence(
         table,
         time_to_use(table.seconds, table.presence),

@@ -44,6 +44,8 @@ class PaperRecipe(Validated):
     """Makes it the +Phase variant."""
     composite: BoxData | None = None
     """Frames to composite the operations from, in place of their videos."""
+    speed_up: PositiveInt = 1
+    """Composited operations run this many times faster, and the horizon is in their time."""
     network: PaperConfig
     epochs: PositiveInt = 100
     chunk: PositiveInt = 128
@@ -142,7 +144,7 @@ def _sequences(recipe: PaperRecipe, run: Run, paths: list[Path]) -> list[data.Se
         return [data.from_video(path, config, run.work) for path in paths]
     tools, frames = read_tool_table(paths[0]).tools, recipe.composite.split(run.data)[0]
     compositor = Compositor(frames, tools, (config.width, config.height))
-    return [data.composited(path, config, tools, compositor) for path in paths]
+    return [data.composited(path, config, tools, compositor, recipe.speed_up) for path in paths]
 
 
 def train(recipe: PaperRecipe, run: Run) -> Trained:
