@@ -9,10 +9,13 @@ class StopRequest:
     """Set by SIGINT or SIGTERM."""
 
     def __init__(self) -> None:
-        self.is_set = False
         self.number = 0
         for number in STOP_SIGNALS:
             signal.signal(number, self._set)
 
+    @property
+    def is_set(self) -> bool:
+        return self.number != 0
+
     def _set(self, number: int, _: object) -> None:
-        self.is_set, self.number = True, number
+        self.number = number

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import BaseModel, Field
 
+from surg_assist.anticipation.config import RECOGNISER_ARCHITECTURE
 from surg_assist.common import Array, Floats
 from surg_assist.errors import InputError, blame
 from surg_assist.frames.tables import read_text
@@ -47,7 +48,7 @@ def read_rates(source: str, tools: list[str]) -> Floats:
             report = json.loads(read_text(Path(source)))
         else:
             path = "" if source == "shipped" else source
-            report = open_bundle(path, "recogniser", "resnet18").manifest.validation
+            report = open_bundle(path, "recogniser", RECOGNISER_ARCHITECTURE).manifest.validation
         try:
             rates = [Rates.model_validate(report["tools"][tool]) for tool in tools]
         except (KeyError, TypeError):

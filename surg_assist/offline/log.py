@@ -13,7 +13,7 @@ from surg_assist.tips.overlay import draw_tips
 
 Item = TypeVar("Item")
 MOST_EVENTS = 2000
-FORECAST_FIELDS = ("time_to_use", "time_lower", "time_upper", "time_epistemic_std", "p_present")
+FORECAST_FIELDS = ("time_to_use", "time_lower", "time_upper", "time_epistemic_std")
 _PICTURE_WIDTH = 640
 
 
@@ -61,6 +61,10 @@ class RunLog:
         self.milliseconds: dict[str, Thinned[float]] = defaultdict(partial(Thinned, 4000))
         self.triggers: list[tuple[float, Trigger]] = []
         self.faults: list[Fault] = []
+
+    @property
+    def counts(self) -> str:
+        return ", ".join(f"{count} {state}" for state, count in self.outcomes.most_common())
 
     def fault(self, what: str, start: float, end: float) -> None:
         """One that follows closely on another of its kind lengthens that."""

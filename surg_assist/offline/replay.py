@@ -3,7 +3,7 @@
 import time
 from dataclasses import replace
 
-from surg_assist.anticipation.pipeline import AnticipationPipeline, Operation, PresencePipeline
+from surg_assist.anticipation.pipeline import AnticipationPipeline, Operation
 from surg_assist.common import Floats
 from surg_assist.frames.frame import NANOSECONDS, Frame
 from surg_assist.offline.outputs import Outputs
@@ -48,9 +48,6 @@ class _Replay:
 
 
 class PresenceReplay(_Replay):
-    def __init__(self, pipeline: PresencePipeline, outputs: Outputs) -> None:
-        super().__init__(pipeline, outputs)
-
     def feed(self, stamp_ns: int, presence: Floats) -> None:
         started = time.perf_counter()
         result = self._operation.observe(presence, stamp_ns)

@@ -37,7 +37,7 @@ def _timelines(log: RunLog) -> Figure:
     tools.set_title("Tools seen", loc="left")
     tools.grid(False)
     for axes, name, values in zip(rows, log.instruments, forecasts.transpose(1, 2, 0), strict=True):
-        time, lower, upper, doubt, _ = values
+        time, lower, upper, doubt = values
         band: dict[str, Any] = {"color": BLUE, "linewidth": 0}
         axes.fill_between(times, lower, upper, alpha=0.15, label="10th to 90th percentile", **band)
         axes.fill_between(times, time - doubt, time + doubt, alpha=0.4, label="epistemic", **band)

@@ -52,12 +52,12 @@ def _reported(
             yield stop
         except InputError as error:
             damage = error
-    counts = ", ".join(f"{count} {state}" for state, count in outputs.log.outcomes.most_common())
     ending = f"Early: {damage}" if damage else "Early: interrupted" if stop.is_set else "Complete"
-    facts = {**facts, "Length": f"{outputs.log.duration:.1f} s", "Frames": counts, "Ended": ending}
-    write_page(out / REPORT, name, {k: v for k, v in facts.items() if v}, run_sections(outputs.log))
+    log = outputs.log
+    facts = {**facts, "Length": f"{log.duration:.1f} s", "Frames": log.counts, "Ended": ending}
+    write_page(out / REPORT, name, {k: v for k, v in facts.items() if v}, run_sections(log))
     if damage:
-        raise InputError(f"{damage}; {out} holds the first {outputs.log.outcomes.total()} frames")
+        raise InputError(f"{damage}; {out} holds the first {log.outcomes.total()} frames")
 
 
 def run_table(path: Path, out: Path, settings: AnticipationSettings) -> Outcome:
@@ -99,5 +99,4 @@ def run_frames(
     ):
         for frame in _until(stop, chain([first], frames), source.length, "frame"):
             replay.feed(frame)
-    counts = ", ".join(f"{count} {state}" for state, count in outputs.log.outcomes.most_common())
-    return Outcome(f"{replay.count} frames ({counts})", stop.number)
+    return Outcome(f"{replay.count} frames ({outputs.log.counts})", stop.number)
