@@ -1,18 +1,17 @@
 """Messages from a ROS 1 or ROS 2 bag, streamed in the order of recording."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mcap.reader import NonSeekingReader
 from rosbags.highlevel import AnyReader
+from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
 from surg_assist.errors import InputError, blame
+from surg_assist.frames.salvage import FORMATS, Record
 from surg_assist.frames.stills import natural_order
-
-_MCAP_END = b"\x89MCAP0\r\n"
 
 
 class Entry(NamedTuple):
@@ -22,6 +21,8 @@ class Entry(NamedTuple):
 
 
 class _WholeBag:
+    damage = ""
+
     def __init__(self, reader: AnyReader) -> None:
         self._reader = reader
         used = {name: info for name, info in reader.topics.items() if info.msgcount}
@@ -35,38 +36,33 @@ class _WholeBag:
 
 
 class _UnfinishedBag:
-    """MCAP files with no index, as a killed recorder leaves them. `rosbags` opens none of those."""
-
     def __init__(self, files: list[Path], typestore: Typestore) -> None:
-        self._files, self._typestore = files, typestore
+        self._files, self._deserialize = files, typestore.deserialize_cdr
+        if files[0].suffix == ".bag":
+            self._deserialize = get_typestore(Stores.ROS1_NOETIC).deserialize_ros1
         self.types: dict[str, str] = {}
         self.counts: dict[str, int] = {}
-        with suppress(InputError):
-            for schema, channel, _ in self._records():
-                self.types[channel.topic] = schema.name if schema else ""
-                self.counts[channel.topic] = self.counts.get(channel.topic, 0) + 1
+        self.damage = ""
+        try:
+            for record in self._records():
+                self.types[record.topic] = record.type
+                self.counts[record.topic] = self.counts.get(record.topic, 0) + 1
+        except InputError as error:
+            self.damage = str(error)
         if not self.types:
-            raise InputError("it is not MCAP, or is cut short before its first message")
+            raise InputError("it is not a bag, or is cut short before its first message")
 
-    def _records(self) -> Iterator[Any]:
+    def _records(self) -> Iterator[Record]:
         for path in self._files:
-            with path.open("rb") as file:
-                try:
-                    yield from NonSeekingReader(file).iter_messages(log_time_order=False)
-                except Exception as error:
-                    raise InputError(f"{path.name} is cut short or damaged") from error
+            try:
+                yield from FORMATS[path.suffix].records(path)
+            except Exception as error:
+                raise InputError(f"{path.name} is cut short or damaged") from error
 
     def messages(self, topics: Collection[str]) -> Iterator[Entry]:
-        for schema, channel, record in self._records():
-            if channel.topic in topics:
-                message = self._typestore.deserialize_cdr(record.data, schema.name)
-                yield Entry(channel.topic, record.log_time, message)
-
-
-def _is_finished(path: Path) -> bool:
-    with path.open("rb") as file:
-        file.seek(max(path.stat().st_size - len(_MCAP_END), 0))
-        return file.read() == _MCAP_END
+        for topic, kind, recorded_ns, data in self._records():
+            if topic in topics:
+                yield Entry(topic, recorded_ns, self._deserialize(data, kind))
 
 
 @contextmanager
@@ -74,13 +70,11 @@ def open_bag(path: Path, typestore: Typestore) -> Iterator[_WholeBag | _Unfinish
     """`typestore` serves bags that hold no message definitions."""
     # Damage surfaces as any kind of exception.
     with blame(f"bag {path}", Exception):
-        files = sorted(path.glob("*.mcap"), key=natural_order) if path.is_dir() else [path]
-        files = [file for file in files if file.suffix == ".mcap"]
+        files = sorted(path.iterdir(), key=natural_order) if path.is_dir() else [path]
+        files = [file for file in files if file.suffix in FORMATS]
         unlisted = path.is_dir() and not (path / "metadata.yaml").exists()
-        if files and (unlisted or not all(map(_is_finished, files))):
+        if files and (unlisted or not all(FORMATS[file.suffix].is_whole(file) for file in files)):
             yield _UnfinishedBag(files, typestore)
-        elif unlisted:
-            raise InputError("it has no metadata.yaml; ros2 bag reindex makes one")
         else:
             with AnyReader([path], default_typestore=typestore) as reader:
                 yield _WholeBag(reader)

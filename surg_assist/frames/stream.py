@@ -37,6 +37,27 @@ class StreamClock:
         return True
 
 
+class StampFiller:
+    """Stand-ins for zero stamps.
+
+    The camera's clock may not be the receiver's, and changing between them would reset the history.
+    So a stand-in follows on from the camera's last real stamp, if there has been one.
+    """
+
+    def __init__(self, now_ns: Callable[[], int] = int) -> None:
+        """Before any real stamp, a stand-in is `now_ns()` or, if that is 0, the receipt."""
+        self._now_ns = now_ns
+        self._ahead_ns: int | None = None
+
+    def __call__(self, stamp_ns: int, received_ns: int) -> int:
+        if stamp_ns:
+            self._ahead_ns = stamp_ns - received_ns
+            return stamp_ns
+        if self._ahead_ns is not None:
+            return received_ns + self._ahead_ns
+        return self._now_ns() or received_ns
+
+
 def _is_flat(grey: Array) -> bool:
     levels = np.sort(grey, axis=None)
     outliers = len(levels) // 200

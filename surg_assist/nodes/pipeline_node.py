@@ -16,12 +16,12 @@ from std_srvs.srv import Trigger
 
 from surg_assist.errors import InputError, blame
 from surg_assist.frames.decode import decode, stamp_of
-from surg_assist.frames.frame import Frame
+from surg_assist.frames.frame import NANOSECONDS, Frame
+from surg_assist.frames.stream import StampFiller
 from surg_assist.nodes.camera_input import CameraInput
 from surg_assist.nodes.graph import output_warnings
 from surg_assist.nodes.parameters import declare_settings
 from surg_assist.nodes.reporter import Reporter
-from surg_assist.nodes.stamps import StampFiller
 from surg_assist.results.types import State, Status
 from surg_assist.settings import PipelineSettings
 
@@ -160,7 +160,7 @@ class PipelineNode(LifecycleNode, Generic[Settings, Loaded]):
         if not self._active:
             return
         self._heard_at, self._frame_id = time.monotonic(), message.header.frame_id
-        stamp_ns = self._fill_stamp(stamp_of(message), self._heard_at)
+        stamp_ns = self._fill_stamp(stamp_of(message), round(self._heard_at * NANOSECONDS))
         if substituted := stamp_of(message) == 0:
             message.header.stamp = Time(nanoseconds=max(stamp_ns, 0)).to_msg()
         if stamp_ns != self._last_stamp_ns:
