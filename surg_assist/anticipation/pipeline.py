@@ -15,7 +15,7 @@ from surg_assist.common import Array
 from surg_assist.errors import InputError
 from surg_assist.frames.frame import NANOSECONDS, Frame
 from surg_assist.frames.stream import StreamClock, ViewMonitor
-from surg_assist.results.types import AnticipationResult, Reason, Status, Trigger
+from surg_assist.results.types import AnticipationResult, Reason, State, Status, Trigger
 from surg_assist.runtime.backends import resolve_device
 from surg_assist.runtime.bundle import Bundle, open_bundle
 from surg_assist.settings import AnticipationSettings
@@ -73,12 +73,16 @@ class Operation:
         """The closing triggers wait for the next result, so a fault before it can't lose them."""
         self._unsent = self.reset()
 
-    def unavailable(self, status: Status) -> AnticipationResult:
-        """An empty result, with the triggers that close whatever was open. The history stays."""
-        closed = self.close_triggers(Reason.INPUT_LOST)
+    def unavailable(self, status: Status, reason: Reason = Reason.INPUT_LOST) -> AnticipationResult:
+        """An empty result, with the triggers that close whatever was open. The history stays.
+
+        While warming up they wait, since planners may not be connected yet.
+        """
+        closed = [] if status.state == State.WARMING_UP else self.close_triggers(reason)
         return AnticipationResult(status, self._settings.horizon, self._history, triggers=closed)
 
     def snapshot(self) -> Snapshot:
+        closing = [t for machine in self._machines if (t := machine.closing(Reason.INPUT_LOST))]
         return Snapshot(
             model=self.model,
             epoch=self.epoch,
@@ -86,11 +90,12 @@ class Operation:
             history=self._history,
             state=self._forecaster.state.ravel().tolist(),
             last_trigger_id=self._last_trigger_id,
-            closing=[t for machine in self._machines if (t := machine.closing(Reason.INPUT_LOST))],
+            closing=self._unsent + closing,
         )
 
     def restore(self, snapshot: Snapshot) -> None:
-        """Take up the history. Its triggers stay closed: the caller sends `snapshot.closing`."""
+        """Take up the history. The next result closes the triggers that were open."""
+        self._unsent = list(snapshot.closing)
         self.epoch, self._last_trigger_id = snapshot.epoch, snapshot.last_trigger_id
         self._origin_ns, self._history = snapshot.origin_ns, snapshot.history
         shape = self._forecaster.state.shape

@@ -24,8 +24,6 @@ class AnticipationNode(PipelineNode[AnticipationSettings, AnticipationPipeline])
         self._operation_id = self.settings.operation_id
         self.add_on_set_parameters_callback(self._on_parameters)
         self._state_file = StateFile(self.settings.state_file) if self.settings.state_file else None
-        self._left_open: list[Trigger] = []
-        """Closes the triggers of a process that was killed."""
         self._save_problem = ""
         if self._state_file:
             self._resume(self._state_file)
@@ -38,7 +36,6 @@ class AnticipationNode(PipelineNode[AnticipationSettings, AnticipationPipeline])
         else:
             with blame(f"state_file {file.path} doesn't fit the model", ValueError):
                 self.pipeline.restore(saved)
-            self._left_open = saved.closing
             self.get_logger().info(f"resuming with {saved.history:.0f} s of history")
         self._save()
         if self._save_problem:
@@ -47,10 +44,8 @@ class AnticipationNode(PipelineNode[AnticipationSettings, AnticipationPipeline])
     def _save(self) -> None:
         """A full disk costs the chance to resume, not the results."""
         if self._state_file:
-            snapshot = self.pipeline.snapshot()
-            snapshot.closing.extend(self._left_open)
             try:
-                self._state_file.save(self._operation_id, snapshot)
+                self._state_file.save(self._operation_id, self.pipeline.snapshot())
                 self._save_problem = ""
             except InputError as error:
                 self._save_problem = str(error)
@@ -74,13 +69,10 @@ class AnticipationNode(PipelineNode[AnticipationSettings, AnticipationPipeline])
             self._triggers.publish(self.stamped(trigger_message(msg, trigger), status, arrival))
 
     def _send(self, result: AnticipationResult, arrival: Arrival | None = None) -> None:
-        triggers = result.triggers
-        if result.status.state != State.WARMING_UP:  # Until then, planners may not be connected.
-            triggers, self._left_open = self._left_open + triggers, []
-        self._send_triggers(triggers, result.status, arrival)
+        self._send_triggers(result.triggers, result.status, arrival)
         message = anticipation_message(msg, result, self._operation_id)
         self.publish(self._anticipation, message, result.status, arrival)
-        if result.status.ok or triggers:
+        if result.status.ok or result.triggers:
             self._save()
 
     def answer(self, frame: Frame, arrival: Arrival) -> None:
@@ -88,10 +80,8 @@ class AnticipationNode(PipelineNode[AnticipationSettings, AnticipationPipeline])
             self._send(result, arrival)
 
     def announce(self, status: Status) -> None:
-        if status.state == State.INACTIVE:
-            self._send_triggers(self.pipeline.close_triggers(Reason.RESET), status)
-            self._save()
-        self._send(self.pipeline.unavailable(status))
+        reason = Reason.RESET if status.state == State.INACTIVE else Reason.INPUT_LOST
+        self._send(self.pipeline.unavailable(status, reason))
 
     def reset(self) -> None:
         self._send_triggers(self.pipeline.reset(), Status(State.WARMING_UP, "a new operation"))

@@ -6,6 +6,7 @@ from support import media
 from surg_assist.anticipation.pipeline import AnticipationPipeline
 from surg_assist.anticipation.state_file import StateFile
 from surg_assist.errors import InputError
+from surg_assist.results.types import State, Status
 from surg_assist.settings import AnticipationSettings
 
 SETTINGS = AnticipationSettings(device="cpu", trigger_open=0.01, trigger_lead_time=420)
@@ -38,7 +39,10 @@ def test_a_restored_operation_goes_on_as_if_it_had_not_stopped(tmp_path):
     assert (
         {t.trigger_id for t in saved.closing} == {one.trigger_id for one in opened} - {0} != set()
     )
-    assert saved.closing == whole.unavailable(None).triggers
+    assert not resumed.unavailable(Status(State.WARMING_UP)).triggers
+    assert resumed.snapshot() == saved  # So a second kill loses nothing either.
+    for pipeline in (whole, resumed):
+        assert pipeline.unavailable(Status(State.NO_INPUT)).triggers == saved.closing
     assert resumed.process(media.frame(5, 1e9 + 40)) == whole.process(media.frame(5, 1e9 + 40))
     resumed.restore(saved)
     assert resumed.process(media.frame(5, 1e9 + 700)).history == 0
