@@ -1,16 +1,15 @@
 """An operation's history on disk, so that a node that was killed can carry on."""
 
-import json
 import time
 from pathlib import Path
 from typing import Literal
 
 from surg_assist.common import Validated
-from surg_assist.errors import InputError, blame
+from surg_assist.errors import blame
 from surg_assist.files import replacing
 from surg_assist.results.types import Trigger
+from surg_assist.stored import Stored
 
-FORMAT_VERSION = 1
 _MAX_BYTES = 16 * 2**20
 
 
@@ -26,7 +25,7 @@ class Snapshot(Validated):
     """The triggers that would close those now open."""
 
 
-class _Contents(Validated):
+class _Contents(Stored):
     format_version: Literal[1] = 1
     operation_id: str
     saved_at: float
@@ -45,13 +44,12 @@ class StateFile:
 
     def _read(self) -> _Contents:
         # Anything else at this path may be precious, so it is never overwritten.
-        with blame(f"state_file {self.path} is not one; delete it or name another", ValueError):
-            with self.path.open("rb") as file:
-                fields = json.loads(file.read(_MAX_BYTES))
-            version = fields.get("format_version") if isinstance(fields, dict) else None
-            if isinstance(version, int) and version > FORMAT_VERSION:
-                raise InputError(f"state_file {self.path} needs a newer surg_assist")
-            return _Contents.model_validate(fields)
+        name = f"state_file {self.path}"
+        with (
+            blame(f"{name} is not one; delete it or name another", ValueError),
+            self.path.open("rb") as file,
+        ):
+            return _Contents.parse(file.read(_MAX_BYTES), name)
 
     def load(self, operation_id: str, model: str, max_pause: float) -> Snapshot | str:
         """The operation to resume, or else why there is none."""

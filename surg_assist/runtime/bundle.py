@@ -18,8 +18,8 @@ from safetensors import safe_open
 from surg_assist.common import Array, Validated
 from surg_assist.errors import InputError, blame
 from surg_assist.files import shipped_folder
+from surg_assist.stored import Stored
 
-FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 WEIGHTS = "weights.safetensors"
 
@@ -27,8 +27,8 @@ Kind = Literal["tips", "recogniser", "anticipation"]
 Config = TypeVar("Config", bound=Validated)
 
 
-class Manifest(Validated):
-    format_version: int = FORMAT_VERSION
+class Manifest(Stored):
+    format_version: int = 1
     kind: Kind
     architecture: str
     networks: list[str]
@@ -94,11 +94,7 @@ def load_bundle(path: Path) -> Bundle:
     if not path.is_dir():
         raise InputError(f"bundle {path}: no such folder")
     with blame(f"bundle {path}: can't read {MANIFEST}", ValueError):
-        fields = json.loads((path / MANIFEST).read_bytes())
-        version = fields.get("format_version") if isinstance(fields, dict) else None
-        if isinstance(version, int) and version > FORMAT_VERSION:
-            raise InputError(f"bundle {path} has format {version}, which needs a newer surg_assist")
-        manifest = Manifest.model_validate(fields)
+        manifest = Manifest.parse((path / MANIFEST).read_bytes(), f"bundle {path}")
     for name in [WEIGHTS, *(f"{network}.onnx" for network in manifest.networks)]:
         with blame(f"bundle {path}: can't read {name}"):
             if checksum(path / name) != manifest.checksums.get(name):
