@@ -5,7 +5,6 @@ It starts the executables itself, since the ROS wheels have no launch.
 
 import math
 import sys
-import time
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -32,7 +31,7 @@ def _watch(source: str, duration: float, view: LiveView) -> None:
     executor.add_node(view)
     with ExitStack() as stack:
         nodes = [start_node(stack, "tip_node"), start_node(stack, "anticipation_node")]
-        live, player, shown = stack.enter_context(Live(auto_refresh=False)), None, 0.0
+        live, player = stack.enter_context(Live(auto_refresh=False)), None
         while not stop.is_set and not (player and player.poll() == 0):
             executor.spin_once(timeout_sec=0.1)
             if any(process.poll() for process in nodes) and not stop.is_set:
@@ -42,17 +41,8 @@ def _watch(source: str, duration: float, view: LiveView) -> None:
                 nodes.append(player)
             if view.tip_times and view.tip_times[-1] - view.tip_times[0] >= duration:
                 return
-            if live.console.is_terminal and player and time.monotonic() - shown > 0.25:
-                shown = time.monotonic()
-                live.update(view.panel(), refresh=True)
-            elif (
-                view.tip_times
-                and view.anticipation_times
-                and view.anticipation_times[-1] > shown
-                and not live.console.is_terminal
-            ):
-                shown = view.anticipation_times[-1]
-                print(view.line(), flush=True)
+            if player:
+                view.show(live)
 
 
 @app.command()

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from rclpy.node import Node
 from rich.console import Group
+from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
@@ -26,6 +27,7 @@ class LiveView(Node):
         self.tip_times: list[float] = []
         self.anticipation_times: list[float] = []
         self._ages: list[float] = []
+        self._shown = 0.0
         self.create_subscription(InstrumentTipArray, "instrument_tips", self._on_tips, 10)
         self.create_subscription(
             InstrumentAnticipationArray, "instrument_anticipation", self._on_anticipation, 10
@@ -54,8 +56,7 @@ class LiveView(Node):
             ", ".join(name for name, chance in tools if chance > 0.5) or "no tool"
         )
 
-    def line(self) -> str:
-        """One line, for a log."""
+    def _line(self) -> str:
         soonest = min(self.anticipation.instruments, key=lambda one: one.time_to_use, default=None)
         if soonest is None:
             return f"{self._tip_line()} | {State(self.anticipation.status.state).name}"
@@ -66,8 +67,7 @@ class LiveView(Node):
             f"aleatoric ±{soonest.time_aleatoric_std:.0f})"
         )
 
-    def panel(self) -> Group:
-        """Everything, for a terminal that redraws."""
+    def _panel(self) -> Group:
         array = self.anticipation
         table = Table(
             "instrument", "time to use", "epistemic", "aleatoric", "anticipating", "state"
@@ -84,6 +84,16 @@ class LiveView(Node):
         state = State(array.status.state).name
         heading = f"{state}, {array.history:.0f} s in; times are capped at {array.horizon:.0f} s"
         return Group(Text(self._tip_line()), Text(self._in_view()), Text(heading), table)
+
+    def show(self, live: Live) -> None:
+        """Redraw a terminal four times a second. A log gets a line per anticipation step."""
+        if live.console.is_terminal:
+            if time.monotonic() - self._shown > 0.25:
+                self._shown = time.monotonic()
+                live.update(self._panel(), refresh=True)
+        elif self.tip_times and max(self.anticipation_times[-1:], default=0) > self._shown:
+            self._shown = self.anticipation_times[-1]
+            print(self._line(), flush=True)
 
     def summary(self) -> str:
         median, slow = np.percentile(self._ages, [50, 95])
