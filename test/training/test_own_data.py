@@ -3,6 +3,7 @@
 import json
 
 import cv2
+from safetensors.numpy import save_file
 
 from support import media
 from support.commands import refusal, report_of, rows, works
@@ -51,7 +52,9 @@ def test_another_procedure_takes_its_names_from_the_labels(tmp_path):
         lines = [f"{second};{int(second > 8)};{int(second < 4)}" for second in range(12)]
         table = "\r\n".join(["Second;=Stapler (large);Needle driver", *lines])
         (tmp_path / split / f"{name}-tool.csv").write_text(table, encoding="utf-8-sig")
-    works(*training("own_recogniser", tmp_path, tmp_path / "r", schedule=BRIEF, tool_free=1))
+    save_file(load_bundle(shipped("recogniser")).weights("recogniser"), tmp_path / "r.safetensors")
+    changes = {"schedule": BRIEF, "tool_free": 1, "pretrained": "r.safetensors"}
+    works(*training("own_recogniser", tmp_path, tmp_path / "r", **changes))
     measured = {"recogniser": str(tmp_path / "r/bundle")}
     works(
         *training(

@@ -50,7 +50,7 @@ class RecogniserRecipe(Validated):
     seed: NonNegativeInt
     network: RecogniserConfig
     pretrained: str
-    """A Hugging Face model with a ResNet-18 in `model.safetensors`. `--init` replaces it."""
+    """A ResNet-18: a Hugging Face model, or a `.safetensors` file. `--init` replaces it."""
     tool_tables: str | None = None
     """Of whole operations, each with its video."""
     boxes: BoxData | None = None
@@ -78,7 +78,11 @@ def _initial_network(recipe: RecogniserRecipe, tools: int, run: Run) -> Recognis
         start_from(run.init, network, "recogniser")
     else:
         with blame(f"can't load the pretrained model {recipe.pretrained}", Exception):
-            weights = load_file(hf_hub_download(recipe.pretrained, "model.safetensors"))
+            weights = load_file(
+                run.data / recipe.pretrained
+                if recipe.pretrained.endswith(".safetensors")
+                else hf_hub_download(recipe.pretrained, "model.safetensors")
+            )
             names = [name for name in network.state_dict() if not name.startswith("head.")]
             network.load_state_dict({name: weights[name] for name in names}, strict=False)
     return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
