@@ -77,11 +77,15 @@ class Instrument:
         """The end of the tool, or the midpoint of its two jaws' ends."""
         return self._home + self._path(time)
 
+    def heading(self, time: float) -> float:
+        """The direction, in radians, from the port to the tip."""
+        return float(np.arctan2(*(self.tip(time) - self._port)[::-1]))
+
     def _segments(self, time: float) -> list[Segment]:
         tip, radius, design = self.tip(time), self.radius, self._design
         pose = self._pose + self._joints(time)
         opening = 0.32 * max(float(pose[-1]) + 0.2, 0)
-        heading = float(np.arctan2(*(tip - self._port)[::-1]))
+        heading = self.heading(time)
         if design.shaft is None:
             assert design.jaw is not None
             gaps = np.outer([-1, 1], _across(tip - self._port)) * radius

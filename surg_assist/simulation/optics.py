@@ -19,7 +19,9 @@ class Optics:
             rng.uniform(0, 0.25) * field(rng, width, height, 130 * unit)
             - rng.uniform(0, 3) * (distance / width) ** 2
         )
-        self._gain = light * rng.uniform(0.9, 1.45) * ramp((self._radius - distance) / 3)
+        self.aperture = ramp((self._radius - distance) / 3)
+        """1 in the view, and 0 in the black border."""
+        self._gain = light * rng.uniform(0.9, 1.45) * self.aperture
         smoky = rng.random() < 0.12
         self._smoke = ramp(0.25 + 0.12 * field(rng, width, height, 80 * unit)) if smoky else None
         self._defocus = (0.3 + rng.exponential(0.4)) * unit

@@ -10,6 +10,7 @@ from numpy.random import Generator
 from surg_assist.common import Floats, Image
 from surg_assist.simulation.designs import Setting, random_design
 from surg_assist.simulation.instrument import Instrument
+from surg_assist.simulation.lures import add_lures, add_strands
 from surg_assist.simulation.noise import Wander, blend, field, ramp, shade
 from surg_assist.simulation.optics import Optics
 from surg_assist.simulation.phantom import add_workpiece, paint_phantom
@@ -41,7 +42,7 @@ class Scene:
         """Tissue is made from `patches` of real tissue, or made up if there are none.
 
         A `backdrop` of the scene's size replaces it. That has been through a scope already, so
-        it stays as it is, and at time zero it is not displaced. A `dry_lab` has a phantom
+        it only gains lures, and at time zero it is not displaced. A `dry_lab` has a phantom
         in place of tissue, and mostly microsurgical instruments.
         """
         self._size = width, height = size
@@ -68,6 +69,8 @@ class Scene:
             for tool in self._instruments:
                 if rng.random() < 0.5:
                     add_workpiece(rng, self._tissue, tool.tip(0), unit)
+        else:
+            self._add_lures(rng.spawn(1)[0])
         self._drags = rng.uniform(0.2, 0.9, instruments) * (rng.random(instruments) < 0.4)
         self._reaches = rng.uniform(15, 60, instruments) * unit
         self._buried = rng.random(instruments) < 0.2
@@ -86,6 +89,13 @@ class Scene:
         if not dry_lab and rng.random() < 0.5:  # Instruments are as dark as the tissue behind.
             light = cv2.blur(self._tissue[..., 2], (round(60 * unit),) * 2) / 170
             self._dimming *= np.clip(light, 0.25, 1.2)
+
+    def _add_lures(self, rng: Generator) -> None:
+        self._tissue = add_lures(rng, self._tissue, self._unit)
+        for tool in self._instruments:
+            if rng.random() < 0.4:
+                tip, heading = tool.tip(0), tool.heading(0)
+                self._tissue = add_strands(rng, self._tissue, tip, heading, self._unit)
 
     def tissue_motion(self, time: float) -> Floats:
         """How far the tissue seen at each pixel has moved since time zero."""
@@ -134,4 +144,4 @@ class Scene:
             tips = [t for t in tips if self._in_view(t) and open_view[int(t[1]), int(t[0])] > 0.5]
             return Rendering(image, np.reshape(tips, (-1, 2)), mask * open_view)
         visible = np.reshape([tip for tip in tips if self._in_view(tip)], (-1, 2))
-        return Rendering(self._optics(scene), visible, mask)
+        return Rendering(self._optics(scene), visible, mask * self._optics.aperture)

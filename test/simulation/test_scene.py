@@ -38,3 +38,13 @@ def test_the_tip_is_at_the_end_of_what_is_drawn(seed, time):
     # Along a shaft, pixels would lie on both sides and their offsets would cancel.
     near = distances < 10 * tool.radius
     assert np.linalg.norm(offsets[near].mean(axis=0)) > 2.5 * tool.radius
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 10_000))
+def test_a_backdrops_black_border_gains_neither_a_lure_nor_an_instrument(seed):
+    backdrop = np.full((144, 256, 3), (60, 70, 170), np.uint8)
+    backdrop[:, :60] = 0
+    seen = Scene(np.random.default_rng(seed), SIZE, 1, backdrop=backdrop).render(0.0)
+    assert seen.image[:, :45].max() < 8
+    assert not seen.mask[:, :45].any()
