@@ -47,8 +47,8 @@ def _claim(work: Path, plan: dict[str, Any]) -> None:
     started = any(work.glob("*/*"))
     if started and record.exists() and record.read_text(encoding="utf-8") != text:
         raise InputError(
-            f"{work} holds a run with another recipe, --data, --init or --together; "
-            "delete it, or choose another --out"
+            f"{work} holds a run with another recipe, --data, --init or --together "
+            "(with its --jobs); delete it, or choose another --out"
         )
     with replacing(record) as partial:
         partial.write_text(text, encoding="utf-8")
@@ -68,7 +68,7 @@ def cook(recipe_path: Path, run: Run, out: Path, force: bool) -> None:
         "data": str(run.data.resolve()),
         "init": init,
     }
-    plan |= {"together": True} if run.together else {}
+    plan |= {"together": run.jobs} if run.together else {}
     _claim(run.work, plan)
     trained = train(recipe, run)
     if rank() == 0:

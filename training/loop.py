@@ -34,12 +34,15 @@ class Run:
     jobs: int = 1
     init: Path | None = None
     together: bool = False
-    """Whether an ensemble's members train at once, on the same batches."""
+    """Whether a process's members train at once, on the same batches."""
     mixed_precision: bool = False
 
     def tensor(self, value: Array) -> Tensor:
         tensor = torch.from_numpy(value).to(self.device)
         return tensor.contiguous(memory_format=torch.channels_last) if value.ndim == 4 else tensor
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.device, torch.bfloat16, enabled=self.mixed_precision)
 
 
 def _resume(checkpoint: Path, network: nn.Module, optimiser: Optimiser) -> Progress:
@@ -89,7 +92,7 @@ def fit(
         )
         for step in stack.enter_context(steps):
             network.train()
-            with torch.autocast(run.device, torch.bfloat16, enabled=run.mixed_precision):
+            with run.autocast():
                 value = loss(np.random.default_rng([seed, step, rank()]))
             optimiser.descend(value, schedule.factor(step) * progress.rate)
             progress.step, scores = step, {}

@@ -21,9 +21,10 @@ def train(
     out: Annotated[Path, Option(help="The bundle to write. Checkpoints and logs go in OUT.work.")],
     init: Annotated[Path | None, Option(help="A bundle to fine-tune.")] = None,
     device: Annotated[Device, Option(help="auto is cuda where there is a GPU.")] = "auto",
-    jobs: Annotated[int, Option(min=1, help="Processes that each train a member.")] = 1,
+    jobs: Annotated[int, Option(min=1, help="Processes that share the members.")] = 1,
     together: Annotated[
-        bool | None, Option(help="All members at once, on the same batches; the default on CUDA.")
+        bool | None,
+        Option(help="A process's members at once, on the same batches; the default on CUDA."),
     ] = None,
     mixed_precision: Annotated[bool | None, Option(help="bfloat16; the default on CUDA.")] = None,
     force: Annotated[bool, Option("--force", help="Overwrite an earlier bundle.")] = False,
@@ -37,11 +38,11 @@ def train(
 
     chosen = resolve_device(device)
     gpu = chosen == "cuda"
-    together = gpu and jobs == 1 if together is None else together
+    together = gpu if together is None else together
     mixed = gpu if mixed_precision is None else mixed_precision
     with process_group(chosen):
-        if jobs > 1 and (together or world_size() > 1):
-            raise InputError("--jobs can't be combined with --together or with torchrun")
+        if jobs > 1 and world_size() > 1:
+            raise InputError("--jobs can't be combined with torchrun")
         work = Path(f"{out.resolve()}.work")
         cook(recipe, Run(data, work, chosen, jobs, init, together, mixed), out, force)
 

@@ -8,6 +8,7 @@ without a graph, which is how its logic is tested.
 import os
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -18,6 +19,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from surg_assist.common import Array
 
 _WARM_UP_RUNS = 3
+_Result = TypeVar("_Result")
 _OPENCV_THREADS = 4
 """With the networks on a GPU, resizing and flow take most of the time, and cores are free."""
 
@@ -46,7 +48,7 @@ class SideBySide:
         count = jobs if device == "cuda" else 0
         self._streams = [torch.cuda.Stream() for _ in range(count)]  # type: ignore[no-untyped-call]
 
-    def __call__(self, jobs: Sequence[Callable[[], Tensor]]) -> list[Tensor]:
+    def __call__(self, jobs: Sequence[Callable[[], _Result]]) -> list[_Result]:
         if not self._streams:
             return [job() for job in jobs]
         main, results = torch.cuda.current_stream(), []

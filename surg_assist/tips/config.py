@@ -41,6 +41,8 @@ class MemberShape(Validated):
 class EnsembleShape(Validated):
     members: PositiveInt
     member: MemberShape
+    gated: bool = False
+    """Whether saliency is lowered where they see no instrument. `l-fus` follows the image's."""
 
 
 class TipConfig(Validated):
@@ -54,3 +56,5 @@ class TipConfig(Validated):
     """Fused saliency below this is background."""
     error_scale: PositiveFloat
     """Turns a peak's spread into the standard deviation of the tip's position."""
+    error_power: float = Field(default=0.0, ge=0, le=4)
+    """A low peak is placed less surely: the variance is divided by its height to this power."""

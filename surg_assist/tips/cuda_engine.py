@@ -7,7 +7,7 @@ ensemble, and then all the rest.
 from functools import partial
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from surg_assist.common import Array, Floats
@@ -18,12 +18,8 @@ from surg_assist.settings import Fusion
 from surg_assist.tips.config import INPUTS, Role, TipConfig
 from surg_assist.tips.engine import build
 from surg_assist.tips.fusion import Maps, fuse, networks_of
+from surg_assist.tips.networks import saliencies
 from surg_assist.tips.peaks import MOST_SUMMITS
-
-
-def _logits(member: nn.Module, *inputs: Tensor) -> Tensor:
-    logits: Tensor = member(*inputs)[0]
-    return logits
 
 
 class _ParallelEnsemble:
@@ -32,11 +28,12 @@ class _ParallelEnsemble:
         load_weights(ensemble, bundle, role)
         self._members = [halved(member, device) for member in ensemble.members]
         self._side_by_side = SideBySide(len(self._members), device)
+        self._gated = ensemble.gated
 
     def __call__(self, *inputs: Tensor) -> Tensor:
         """Members x rows x columns, in float32."""
-        logits = self._side_by_side([partial(_logits, one, *inputs) for one in self._members])
-        return torch.cat(logits, dim=1)[0].float().sigmoid()
+        outputs = self._side_by_side([partial(member, *inputs) for member in self._members])
+        return saliencies(outputs, self._gated)[0]
 
 
 class CudaEngine:

@@ -4,7 +4,7 @@ The paper leaves the size open. This one costs under 0.1 GFLOP, so that twenty r
 on a CPU: dense blocks at 1/8, 1/16 and 1/32 of the input's size, and a light decoder back to 1/4.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -19,6 +19,9 @@ from surg_assist.tips.config import (
     Modality,
     Role,
 )
+
+Outputs = Sequence[Sequence[Tensor]]
+"""What each member of an ensemble returned."""
 
 
 def _convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
@@ -96,10 +99,7 @@ class Member(Stream):
         self.tips, self.regions = _heads(shape.decoder[1])
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits of the saliency, and of two maps at half its size that only help training.
-
-        Those two are the whole instrument and its working end.
-        """
+        """Logits of the saliency and, at half its size, of the instrument and its working end."""
         features = self.features(x)
         return functional.pixel_shuffle(self.tips(features), 2), self.regions(features)
 
@@ -118,18 +118,32 @@ class TwoStream(nn.Module):
         return functional.pixel_shuffle(self.tips(features), 2), self.regions(features)
 
 
+def instrument_mask(outputs: Outputs) -> Tensor:
+    """The members' mean chance of an instrument in each cell of the map: batch x 1 x the map."""
+    masks = torch.cat([regions for _, regions in outputs], dim=1)[:, ::2].float().sigmoid()
+    return functional.interpolate(masks.mean(1, keepdim=True), MAP_SIZE[::-1], mode="bilinear")
+
+
+def saliencies(outputs: Outputs, gated: bool) -> Tensor:
+    """Batch x members x height x width, from 0 to 1.
+
+    Folds and glare end in points too. The gate lowers those: no instrument is beside them.
+    """
+    maps = torch.cat([logits for logits, _ in outputs], dim=1).float().sigmoid()
+    return maps * functional.max_pool2d(instrument_mask(outputs), 3, 1, 1).sqrt() if gated else maps
+
+
 class Ensemble(nn.Module):
-    def __init__(self, members: Sequence[nn.Module]) -> None:
+    def __init__(self, members: Iterable[nn.Module], gated: bool = False) -> None:
         super().__init__()
-        self.members = nn.ModuleList(members)
+        self.members, self.gated = nn.ModuleList(members), gated
 
     def forward(self, *inputs: Tensor) -> Tensor:
-        """Every member's saliency: batch x members x height x width, from 0 to 1."""
-        return torch.cat([member(*inputs)[0] for member in self.members], dim=1).sigmoid()
+        return saliencies([member(*inputs) for member in self.members], self.gated)
 
 
 def build_ensemble(role: Role, image: EnsembleShape, flow: EnsembleShape) -> Ensemble:
     if role == "joint":
-        return Ensemble([TwoStream(image.member, flow.member)])
+        return Ensemble([TwoStream(image.member, flow.member)], image.gated)
     shape = image if role == "image" else flow
-    return Ensemble([Member(role, shape.member) for _ in range(shape.members)])
+    return Ensemble([Member(role, shape.member) for _ in range(shape.members)], shape.gated)

@@ -75,7 +75,7 @@ def tip_changes(schedule):
 
 def test_the_papers_tip_recipe_trains_all_members_at_once_in_mixed_precision(toy_data, tmp_path):
     words = training("tips_paper", toy_data, tmp_path, **tip_changes({"steps": 1, "batch_size": 1}))
-    assert "image-all" in works(*words, "--together", "--mixed-precision").stderr
+    assert "image-0-1" in works(*words, "--together", "--mixed-precision").stderr
     pipeline = TipPipeline(TipSettings(tip_model=str(tmp_path / "bundle"), fusion="img"))
     assert pipeline.process(media.frame(0)).status.ok
     assert pipeline.maps.uncertainty.max() > 0
@@ -97,7 +97,10 @@ def test_two_processes_under_torchrun_train_one_model(toy_data, tmp_path):
 
 
 def test_tip_ensembles_train_in_parallel_and_serve(toy_data, tmp_path):
-    succeeds(*training("tips", toy_data, tmp_path, **tip_changes(BRIEF)), "--jobs", 2)
+    rates = {"learning_rate": 0.01, "weight_decay": 0, "validate_every": 2}
+    changes = tip_changes(BRIEF) | {"scout": BRIEF | rates, "teacher": {"schedule": BRIEF}}
+    words = training("tips", toy_data, tmp_path, **changes)
+    assert "teacher" in succeeds(*words, "--jobs", 2, "--together").stderr
     pipeline = TipPipeline(TipSettings(tip_model=str(tmp_path / "bundle")))
     assert pipeline.process(media.frame(0)).status.ok
     assert pipeline.maps.uncertainty.max() > 0
@@ -119,3 +122,7 @@ def test_the_recogniser_is_fine_tuned_and_serves(toy_data, tmp_path):
 def test_a_bad_recipe_gives_one_line(toy_data, tmp_path):
     words = training("anticipation", toy_data, tmp_path, schedule={"steps": 0})
     assert "schedule.steps: Input should be greater than 0" in refusal(*words)
+
+
+def test_boxes_need_something_to_place_their_tips(toy_data, tmp_path):
+    assert "a scout, or --init" in refusal(*training("tips", toy_data, tmp_path))

@@ -19,8 +19,12 @@ from surg_assist_training.loop import Run
 from surg_assist_training.tips.examples import Example
 from surg_assist_training.tips.scoring import THRESHOLDS, f1_by_threshold, member_maps
 
-FLOOR = 0.04
+FLOOR = 0.02
 """The best for SIM on the shipped validation sets."""
+ERROR_POWER = 1.5
+"""The likeliest, given the errors on those sets."""
+_BARE_LIMIT = 0.04
+"""The most views of bare tissue that may give a tip."""
 _SOUND_AT_REST = ("img", "l-fus", "m-fus")
 """The others take a lack of motion as evidence against a tip, so none may be the default."""
 
@@ -32,6 +36,8 @@ class Calibration:
     error_scale: float
     f1: dict[Fusion, dict[str, float]]
     """Per fusion and validation set, at the chosen threshold."""
+    bare_with_tip: float | None
+    """The share of views of bare tissue in which the default fusion finds a tip."""
 
 
 def _fused_maps(
@@ -57,29 +63,44 @@ def _error_scale(maps: list[Floats], examples: list[Example], threshold: float) 
             *match(found, labels, MATCH_RADIUS * np.hypot(*MAP_SIZE)), strict=True
         ):
             offset = found[row] - labels[column]
-            distances.append(offset @ np.linalg.solve(peaks[row].spread, offset))
+            covariance = peaks[row].spread / peaks[row].height ** ERROR_POWER
+            distances.append(offset @ np.linalg.solve(covariance, offset))
     if not distances:
         return 1.0
     return round(float(np.sqrt(np.quantile(distances, 0.95) / CHI_SQUARE_95)), 3)
 
 
+def share_with_tip(maps: list[Floats]) -> Floats:
+    """At each of `THRESHOLDS`."""
+    heights = np.array([saliency.max() for saliency in maps])
+    shares: Floats = (heights[:, None] > THRESHOLDS).sum(axis=0) / max(len(maps), 1)
+    return shares
+
+
+def best_threshold(f1: Floats, bare: Floats) -> int:
+    """The index of the best F1 that leaves bare tissue alone, or comes nearest to that."""
+    return int(np.argmax(np.where(bare <= max(_BARE_LIMIT, bare.min()), f1, -1)))
+
+
 def calibrate(
-    networks: Mapping[Role, Ensemble], sets: dict[str, list[Example]], run: Run
+    networks: Mapping[Role, Ensemble], sets: dict[str, list[Example]], bare: list[Example], run: Run
 ) -> Calibration:
     """Every frame counts equally. A still has no flow, so it stands for a scene at rest."""
     maps = {name: _fused_maps(networks, examples, run) for name, examples in sets.items()}
+    bare_maps = _fused_maps(networks, bare, run) if bare else {}
     sizes = [len(examples) for examples in sets.values()]
-    thresholds, scores = {}, {}
+    thresholds, scores, false = {}, {}, {}
     for fusion in next(iter(maps.values())):
         curves = {name: f1_by_threshold(maps[name][fusion], sets[name]) for name in sets}
-        best = int(np.argmax(np.dot(sizes, list(curves.values()))))
-        thresholds[fusion] = float(THRESHOLDS[best])
+        shares = share_with_tip(bare_maps.get(fusion, []))
+        best = best_threshold(np.dot(sizes, list(curves.values())), shares)
+        thresholds[fusion], false[fusion] = float(THRESHOLDS[best]), round(float(shares[best]), 4)
         scores[fusion] = {name: round(float(curve[best]), 4) for name, curve in curves.items()}
     eligible = [fusion for fusion in scores if fusion in _SOUND_AT_REST]
     default = max(eligible, key=lambda fusion: np.dot(sizes, list(scores[fusion].values())))
-    scale = max(
-        _error_scale(maps[name][default], sets[name], thresholds[default])
-        for name in sets
-        if any(len(e.tips) for e in sets[name])
+    scale = _error_scale(
+        [saliency for name in sets for saliency in maps[name][default]],
+        [example for examples in sets.values() for example in examples],
+        thresholds[default],
     )
-    return Calibration(default, thresholds, scale, scores)
+    return Calibration(default, thresholds, scale, scores, false[default] if bare else None)

@@ -4,16 +4,23 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 
+import cv2
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from surg_assist.common import Array, Floats, Image
 from surg_assist.files import replacing
-from surg_assist.tips.config import FLOW_SIZE
+from surg_assist.tips.config import FLOW_SIZE, MAP_SIZE
 
 
 def _no_boxes() -> Floats:
     return np.empty((0, 4))
+
+
+def small_mask(mask: Array) -> Array:
+    """A picture of values from 0 to 1, as uint8 at the size of the map."""
+    small = cv2.resize(mask.astype(np.float32), MAP_SIZE, interpolation=cv2.INTER_AREA)
+    return cv2.convertScaleAbs(small, alpha=255)
 
 
 @dataclass(frozen=True)
@@ -27,7 +34,9 @@ class Example:
     ignored: Floats = field(default_factory=_no_boxes)
     """Boxes that may or may not hold a tip."""
     mask: Array | None = None
-    """uint8: where the instruments are, if that is known."""
+    """Where the instruments are, if that is known: see `small_mask`."""
+    mask_known: Array | None = None
+    """Where a real frame's `mask` can be trusted. The simulator's is exact, and has none."""
     ends: Floats | None = None
     """Boxes around the working ends, if those are known."""
     flow: Floats | None = None

@@ -1,5 +1,6 @@
 """The loss between a network's maps and a batch's targets."""
 
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -38,7 +39,11 @@ def batch_loss(
         _guess_tips(views, outputs[0][0].detach().float().cpu().numpy(), targets, known)
     wanted = run.tensor(targets)
     weights = run.tensor(known * (1 + (0 if kind == "mse" else 3) * targets))
-    regions = functional.avg_pool2d(run.tensor(np.stack([view.regions for view in views])), 2)
+    pool = partial(functional.adaptive_avg_pool2d, output_size=outputs[0][1].shape[2:])
+    regions_known = run.tensor(np.stack([view.regions_known for view in views]))
+    regions = pool(regions_known * run.tensor(np.stack([view.regions for view in views])))
+    regions_known = pool(regions_known)
+    regions /= regions_known + 1e-6
     entropy = functional.binary_cross_entropy_with_logits
     total = wanted.new_zeros(())
     for logits, region_logits in outputs:
@@ -46,5 +51,5 @@ def batch_loss(
             total = total + (weights * (logits[:, 0].float().sigmoid() - wanted) ** 2).mean()
         else:
             total = total + 10 * entropy(logits[:, 0], wanted, weights)
-            total = total + 2 * entropy(region_logits, regions, (regions >= 0).float())
+            total = total + 2 * entropy(region_logits, regions, regions_known)
     return total / len(members)

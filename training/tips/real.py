@@ -10,11 +10,12 @@ from surg_assist.evaluation.labels import BoxedImage
 from surg_assist.evaluation.tip_labels import TipLabels
 from surg_assist.frames.frame import NANOSECONDS
 from surg_assist.frames.stills import read_image
-from surg_assist.tips.config import IMAGE_SIZE
+from surg_assist.tips.config import IMAGE_SIZE, MAP_SIZE
 from surg_assist.tips.flow import MotionEstimator
 from surg_assist.tips.preprocessing import rescale, shrink
 from surg_assist_training.augment import graft, move_points, random_view
-from surg_assist_training.tips.examples import Example
+from surg_assist_training.tips.examples import Example, small_mask
+from surg_assist_training.tips.views import at_size
 
 _FLOW_FRAMES = 16
 """Flow reaches at most this many frames back."""
@@ -51,26 +52,48 @@ def _covered(outline: Image, points: Floats) -> Array:
     return covered
 
 
+def shaft_outline(tip: Floats, box: Floats) -> Image:
+    """255 around an instrument. Its shaft is taken to run from the tip through the box's centre."""
+    corners = box.reshape(2, 2)
+    along = corners.mean(axis=0) - tip
+    along /= np.hypot(*along) + 1e-6
+    radius = 0.5 * np.ptp(corners, axis=0).min() + 4
+    side, far = radius * np.array([-along[1], along[0]]), tip + 300 * along
+    outline = np.zeros(IMAGE_SIZE[::-1], np.uint8)
+    wedge = np.array([tip + side, far + 3 * side, far - 3 * side, tip - side])
+    cv2.fillConvexPoly(outline, wedge.astype(np.int32), (255,))
+    cv2.circle(outline, tip.astype(int).tolist(), int(radius), (255,), -1)
+    return outline
+
+
 def grafted(rng: Generator, base: Example, donor: Example) -> Example:
     """`base` with one of the donor's instruments, so that its scene doesn't give a tip away.
 
-    The donor has a tip in each of its `ends`. The shaft is taken to run from the tip through the
-    box's centre.
+    The donor has a tip in each of its `ends`.
     """
     assert donor.ends is not None
     matrix = random_view(rng, (0, 0, *IMAGE_SIZE), IMAGE_SIZE, (0.95, 1.25), 180, 0.05)
-    index = rng.integers(len(donor.tips))
-    tips, corners = move_points(donor.tips, matrix), donor.ends[index].reshape(2, 2)
-    along = move_points(corners.mean(axis=0), matrix) - tips[index]
-    along /= np.hypot(*along) + 1e-6
-    radius = 0.5 * np.ptp(corners, axis=0).min() + 4
-    side = radius * np.array([-along[1], along[0]])
-    near, far = tips[index], tips[index] + 300 * along
-    outline = np.zeros(IMAGE_SIZE[::-1], np.uint8)
-    wedge = np.array([near + side, far + 3 * side, far - 3 * side, near - side])
-    cv2.fillConvexPoly(outline, wedge.astype(np.int32), (255,))
-    cv2.circle(outline, near.astype(int).tolist(), int(radius), (255,), -1)
-    top = cv2.warpAffine(donor.image, matrix, IMAGE_SIZE)
+    index, tips = rng.integers(len(donor.tips)), move_points(donor.tips, matrix)
+    shaft = shaft_outline(donor.tips[index], donor.ends[index])
+    top, outline = (cv2.warpAffine(one, matrix, IMAGE_SIZE) for one in (donor.image, shaft))
     outline[np.minimum(top[..., 2], base.image[..., 2]) < 20] = 0  # Either's black border.
     kept = np.vstack([base.tips[~_covered(outline, base.tips)], tips[_covered(outline, tips)]])
-    return Example(graft(base.image, top, outline), kept)
+    cover, small = small_mask(outline / 255) > 127, at_size(matrix, MAP_SIZE)
+
+    def merged(under: Array | None, over: Array | None) -> Array:
+        assert under is not None
+        assert over is not None
+        return np.where(cover, cv2.warpAffine(over, small, MAP_SIZE), under)
+
+    return Example(
+        graft(base.image, top, outline),
+        kept,
+        ignored=base.ignored,
+        mask=merged(base.mask, donor.mask),
+        mask_known=merged(base.mask_known, donor.mask_known),
+    )
+
+
+def bare_example(patch: Image) -> Example:
+    nowhere = small_mask(np.zeros((1, 1)))
+    return Example(shrink(patch), np.empty((0, 2)), mask=nowhere, mask_known=~nowhere)

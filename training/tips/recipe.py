@@ -49,6 +49,11 @@ class EnsembleRecipe(NetworkRecipe):
     network: EnsembleShape
 
 
+class TeacherRecipe(NetworkRecipe):
+    recogniser: str = ""
+    """The bundle whose trunk it starts from, if not the shipped one."""
+
+
 class TipRecipe(Validated):
     model: Literal["tips"]
     seed: NonNegativeInt
@@ -62,7 +67,11 @@ class TipRecipe(Validated):
     clip_stride: PositiveInt = 3
     simulation: Simulation
     scout: Schedule | None = None
-    """Run twice: with the boxes' insides ignored, then with a tip guessed in each."""
+    """Run twice: with the boxes' insides ignored, then with a tip guessed in each.
+
+    Without it, the scout is the image ensemble of `--init`.
+    """
+    teacher: TeacherRecipe | None = None
     image: EnsembleRecipe
     flow: EnsembleRecipe
     joint: NetworkRecipe | None = None
@@ -70,8 +79,10 @@ class TipRecipe(Validated):
 
     @model_validator(mode="after")
     def _complete(self) -> "TipRecipe":
-        if (self.boxes or self.clips) and not self.scout:
-            raise ValueError("boxes and clips need a scout to label them")
+        if self.teacher and not self.boxes:
+            raise ValueError("a teacher needs boxes to learn from")
+        if self.loss == "mse" and (self.image.network.gated or self.flow.network.gated):
+            raise ValueError("gated needs the masks that only the cross-entropy loss teaches")
         if not self.validation_tips:
             raise ValueError("validation_tips must name a file")
         return self

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from tqdm import tqdm, trange
+from tqdm import trange
 
 from surg_assist.common import Floats, Image
 from surg_assist.errors import InputError
@@ -13,19 +14,27 @@ from surg_assist.evaluation.labels import BoxedImage
 from surg_assist.evaluation.patches import tissue_patches
 from surg_assist.tips.config import Role
 from surg_assist.tips.networks import Ensemble
-from surg_assist.tips.preprocessing import shrink
 from surg_assist_training.clips import training_clips
 from surg_assist_training.loop import Run
 from surg_assist_training.tips import real
 from surg_assist_training.tips.examples import Example, cached
 from surg_assist_training.tips.recipe import TipRecipe, label_files
-from surg_assist_training.tips.self_training import label_clip, place_tips
+from surg_assist_training.tips.self_training import guesses, label_clip, place_tips, with_mask
 from surg_assist_training.tips.simulated import composite, simulate
 from surg_assist_training.tips.views import Mixture
 
 _SHARD = 500
 # Streams of random numbers.
-_TRAINING, _VALIDATION, _PATCHES, _COMPOSITES, _DRY_LAB, _GRAFTS = range(6)
+_TRAINING, _VALIDATION, _PATCHES, _COMPOSITES, _DRY_LAB, _GRAFTS, _BARE = range(7)
+_BARE_DRAWS = 3
+
+
+class _Guessed(NamedTuple):
+    """Real frames, with what their labels leave out filled in."""
+
+    placed: list[Example]
+    labelled: list[Example]
+    altered: list[Example]
 
 
 def _mixed(
@@ -38,8 +47,15 @@ def _mixed(
 
 
 class Sets:
-    def __init__(self, recipe: TipRecipe, run: Run, scout: Callable[[], Ensemble]) -> None:
-        self._recipe, self._run, self._scout = recipe, run, scout
+    def __init__(
+        self,
+        recipe: TipRecipe,
+        run: Run,
+        scout: Callable[[], Ensemble],
+        judge: Callable[[], Ensemble],
+    ) -> None:
+        """The `scout` labels real frames for the teacher, and the `judge` for the members."""
+        self._recipe, self._run, self._scout, self._judge = recipe, run, scout, judge
         boxes = recipe.boxes.split(run.data) if recipe.boxes else ([], [])
         self.train_boxes, self._validation_boxes = boxes
         self._labels = [file.read(run.data) for file in label_files(recipe.tips)]
@@ -117,59 +133,81 @@ class Sets:
             sets["boxes"] = self._boxed(self._validation_boxes)
         return sets | {"simulated": self._cached("simulated-validation", simulated)}
 
+    def _guessed(self, name: str, judge: Callable[[], Ensemble]) -> _Guessed:
+        def guessed(label: Callable[..., Example], examples: list[Example]) -> list[Example]:
+            if not self.train_boxes:
+                return examples
+            return list(map(label, examples, guesses(judge(), examples, self._run)))
+
+        placed = self._cached(f"{name}-boxes", lambda: guessed(place_tips, self.boxed))
+        labelled = self._cached(f"{name}-labelled", lambda: guessed(with_mask, self.labelled))
+        altered = self._cached(f"{name}-altered", lambda: self._alter(placed, labelled))
+        return _Guessed(placed, labelled, altered)
+
     @cached_property
-    def _placed(self) -> list[Example]:
-        if not self.train_boxes:
-            return []
-        return self._cached("placed", lambda: place_tips(self.boxed, self._scout(), self._run))
+    def _judged(self) -> _Guessed:
+        return self._guessed("judged", self._judge)
 
     def _labels_of(self, clip: Path) -> dict[int, Floats]:
         return next((labels[clip] for labels in self._labels if clip in labels), {})
 
     @cached_property
     def _self_labelled(self) -> list[Example]:
-        def make() -> list[Example]:
-            scout, stride = self._scout(), self._recipe.clip_stride
-            return [
-                example
-                for clip in tqdm(self.clips, "labelling clips")
-                for example in label_clip(clip, self._labels_of(clip), scout, stride, self._run)
-            ]
+        def make(clip: Path) -> list[Example]:
+            stride = self._recipe.clip_stride
+            return label_clip(clip, self._labels_of(clip), self._judge(), stride, self._run)
 
-        return self._cached("clips", make) if self.clips else []
+        return [
+            example
+            for clip in self.clips
+            for example in self._cached(f"clip-{clip.name}", partial(make, clip))
+        ]
+
+    def _alter(self, placed: list[Example], labelled: list[Example]) -> list[Example]:
+        """Real frames with an instrument added."""
+        plan, frames = self._recipe.simulation, placed + labelled
+        donors = [example for example in placed if len(example.tips)]
+        rng, count = self._rng(_COMPOSITES), plan.composites if frames else 0
+        examples = [composite(rng, frames[i % len(frames)]) for i in range(count)]
+        rng = self._rng(_GRAFTS)
+        return examples + [
+            real.grafted(rng, frames[rng.integers(len(frames))], donors[i % len(donors)])
+            for i in range(plan.grafts if donors else 0)
+        ]
+
+    def _bare_of(self, name: str, images: list[BoxedImage]) -> list[Example]:
+        """Pieces of the boxed frames that show no instrument."""
+        patches = partial(tissue_patches, self._rng(_BARE), images * _BARE_DRAWS)
+        return self._cached(name, lambda: [*map(real.bare_example, patches())])
 
     @cached_property
-    def _altered(self) -> list[Example]:
-        """Real frames with an instrument added, and pieces of them that show none."""
-        plan, frames = self._recipe.simulation, self._placed + self.labelled
-        donors = [example for example in self._placed if len(example.tips)]
+    def _bare(self) -> list[Example]:
+        return self._bare_of("bare", self.train_boxes)
 
-        def make() -> list[Example]:
-            rng = self._rng(_COMPOSITES)
-            examples = [composite(rng, frames[i % len(frames)]) for i in range(plan.composites)]
-            rng = self._rng(_GRAFTS)
-            examples += [
-                real.grafted(rng, frames[rng.integers(len(frames))], donors[i % len(donors)])
-                for i in range(plan.grafts if donors else 0)
-            ]
-            bare = self._train_patches[::2]
-            return examples + [Example(shrink(patch), np.empty((0, 2))) for patch in bare]
-
-        return self._cached("altered", make) if frames else []
+    @cached_property
+    def validation_bare(self) -> list[Example]:
+        return self._bare_of("bare-validation", self._validation_boxes)
 
     def for_scout(self, real_share: float) -> Mixture:
         return _mixed(self.simulated, real_share, (self.boxed, 3), (self.labelled, 1))
 
+    def for_teacher(self, real_share: float) -> Mixture:
+        placed, labelled, altered = self._guessed("scouted", self._scout)
+        sets = (placed, 5), (altered, 11), (labelled, 3), (self._bare, 1)
+        return _mixed(self.simulated, real_share, *sets)
+
     def mixture(self, role: Role, real_share: float) -> Mixture:
         moving = [example for example in self.simulated if example.flow is not None]
+        placed, labelled, altered = self._judged
         if role == "flow":
-            labelled = [example for example in self.labelled if example.flow is not None]
+            labelled = [example for example in labelled if example.flow is not None]
             return _mixed(moving, real_share, (self._self_labelled, 3), (labelled, 1))
         return _mixed(
             self.simulated + self.dry_lab if role == "image" else moving,
             real_share,
-            (self._placed, 6),
-            (self._altered, 9),
-            (self._self_labelled, 3 if role == "image" else 8),
-            (self.labelled, 3 if self._placed else 16),
+            (placed, 6),
+            (altered, 9),
+            (self._bare, 2),
+            (self._self_labelled, 4 if role == "image" else 8),
+            (labelled, 2 if placed else 16),
         )

@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from surg_assist.common import Array, Floats, Image
+from surg_assist.common import Image
 from surg_assist.simulation.scene import Scene
-from surg_assist.tips.config import IMAGE_SIZE, MAP_SIZE
+from surg_assist.tips.config import IMAGE_SIZE
 from surg_assist.tips.flow import MotionEstimator
 from surg_assist.tips.preprocessing import rescale, shrink
-from surg_assist_training.tips.examples import Example
+from surg_assist_training.tips.examples import Example, small_mask
 
 _SIZES = [(384, 216), (384, 216), (384, 216), (328, 248), (320, 256), (288, 288)]
 
@@ -23,10 +23,6 @@ def _recorded(rng: Generator, image: Image, noise: float, quality: int) -> Image
     noisy = cv2.convertScaleAbs(image + cv2.cvtColor(grain, cv2.COLOR_GRAY2BGR))
     _, encoded = cv2.imencode(".jpg", noisy, [cv2.IMWRITE_JPEG_QUALITY, quality])
     return shrink(np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR)))
-
-
-def _small_mask(mask: Floats) -> Array:
-    return cv2.convertScaleAbs(cv2.resize(mask, MAP_SIZE, interpolation=cv2.INTER_AREA), alpha=255)
 
 
 def simulate(
@@ -42,9 +38,7 @@ def simulate(
         estimator, before = MotionEstimator(), -rng.uniform(0.06, 0.16)
         estimator.update(_recorded(rng, scene.render(before).image, *camera), before)
         flow = estimator.update(image, 0.0).flow.astype(np.float16)
-    return Example(
-        image, rescale(now.tips, size, IMAGE_SIZE), mask=_small_mask(now.mask), flow=flow
-    )
+    return Example(image, rescale(now.tips, size, IMAGE_SIZE), mask=small_mask(now.mask), flow=flow)
 
 
 def composite(rng: Generator, real: Example) -> Example:
@@ -52,4 +46,12 @@ def composite(rng: Generator, real: Example) -> Example:
     added = Scene(rng, IMAGE_SIZE, 1, backdrop=real.image).render(0.0)
     columns, rows = np.clip(real.tips, 0, np.subtract(IMAGE_SIZE, 1)).astype(int).T
     tips = np.vstack([real.tips[added.mask[rows, columns] < 0.5], added.tips])
-    return replace(real, image=_recorded(rng, added.image, 1, 92), tips=tips, ends=None)
+    cover = small_mask(added.mask)
+    return replace(
+        real,
+        image=_recorded(rng, added.image, 1, 92),
+        tips=tips,
+        ends=None,
+        mask=cover if real.mask is None else np.maximum(real.mask, cover),
+        mask_known=cover if real.mask_known is None else np.maximum(real.mask_known, cover),
+    )

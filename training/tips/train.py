@@ -14,7 +14,7 @@ from surg_assist.tips.config import (
 from surg_assist.tips.networks import Ensemble
 from surg_assist_training.loop import Run
 from surg_assist_training.packing import Graph, Trained
-from surg_assist_training.tips.calibration import FLOOR, calibrate
+from surg_assist_training.tips.calibration import ERROR_POWER, FLOOR, calibrate
 from surg_assist_training.tips.recipe import TipRecipe
 from surg_assist_training.tips.trainer import Trainer
 
@@ -26,7 +26,7 @@ def train(recipe: TipRecipe, run: Run) -> Trained:
     networks["flow"] = trainer.ensemble("flow")
     if recipe.joint:
         networks["joint"] = trainer.joint(recipe.joint, networks["image"], networks["flow"])
-    calibration = calibrate(networks, sets.validation, run)
+    calibration = calibrate(networks, sets.validation, sets.validation_bare, run)
     blank = {
         "image": torch.zeros(1, 3, *IMAGE_SIZE[::-1]),
         "flow": torch.zeros(1, 2, *FLOW_SIZE[::-1]),
@@ -38,6 +38,7 @@ def train(recipe: TipRecipe, run: Run) -> Trained:
         thresholds=calibration.thresholds,
         floor=FLOOR,
         error_scale=calibration.error_scale,
+        error_power=ERROR_POWER,
     )
     return Trained(
         "tips",
@@ -57,5 +58,6 @@ def train(recipe: TipRecipe, run: Run) -> Trained:
         validation={
             "frames": {name: len(examples) for name, examples in sets.validation.items()},
             "f1": calibration.f1,
+            "bare_tissue_with_tip": calibration.bare_with_tip,
         },
     )

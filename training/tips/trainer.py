@@ -1,15 +1,16 @@
 """Train the networks of a tip bundle.
 
 1. A scout, one image member, learns from the simulator, the labels and the boxes. It places a tip
-   in each box, and labels the clips.
-2. The image members and the flow members learn from the simulator and from all those tips.
-3. The two-stream network starts from the first member of each, and learns end to end.
+   in each box, and outlines the instruments.
+2. A teacher, large and pretrained, learns from the simulator and from those guesses. It then labels
+   the boxed frames again, and the clips.
+3. The image members and the flow members learn from the simulator and from all those labels.
+4. The two-stream network starts from the first member of each, and learns end to end.
 
 Each stage resumes from the work folder, so asking for a finished member only loads it.
 """
 
 import copy
-from collections.abc import Callable
 from functools import cached_property, partial
 
 import numpy as np
@@ -17,6 +18,7 @@ import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 
+from surg_assist.errors import InputError
 from surg_assist.evaluation.tips.scores import similarity
 from surg_assist.tips.config import IMAGE_SIZE, Modality, Role
 from surg_assist.tips.networks import Ensemble, Member, TwoStream, build_ensemble
@@ -27,16 +29,19 @@ from surg_assist_training.tips.loss import batch_loss
 from surg_assist_training.tips.recipe import EnsembleRecipe, NetworkRecipe, TipRecipe
 from surg_assist_training.tips.scoring import f1_by_threshold, member_maps
 from surg_assist_training.tips.sets import Sets
+from surg_assist_training.tips.teacher import Teacher
 from surg_assist_training.tips.views import Mixture, draw_batch
-from surg_assist_training.tips.workers import in_workers
+from surg_assist_training.tips.workers import Task, in_workers
 
-_SEEDS = {"scout": 0, "image": 1000, "flow": 2000, "joint": 3000}
+_SEEDS = {"scout": 0, "image": 1000, "flow": 2000, "joint": 3000, "teacher": 4000}
 
 
 class Trainer:
     def __init__(self, recipe: TipRecipe, run: Run) -> None:
         self._recipe, self._run = recipe, run
-        self.sets = Sets(recipe, run, self._scout)
+        if (recipe.boxes or recipe.clips) and not (recipe.scout or run.init):
+            raise InputError("boxes and clips need a scout, or --init, to label them")
+        self.sets = Sets(recipe, run, lambda: self._scout, lambda: self._judge)
 
     def _plan(self, modality: Modality) -> EnsembleRecipe:
         return self._recipe.image if modality == "image" else self._recipe.flow
@@ -95,8 +100,10 @@ class Trainer:
         fit(ensemble, loss, validate, schedule, self._run, name, seed)
         return ensemble
 
+    @cached_property
     def _scout(self) -> Ensemble:
-        assert self._recipe.scout is not None
+        if self._recipe.scout is None:
+            return copy.deepcopy(self._initial["image"]).to(self._run.device).eval()
         seed, mixture = self._seed("scout", 0), self.sets.for_scout(self._recipe.image.real_share)
         scout = Ensemble([self._new_member("image", 0, seed)])
         for stage in range(2):
@@ -104,23 +111,34 @@ class Trainer:
             self._fit(scout, "image", mixture, self._recipe.scout, name, seed + stage, stage == 1)
         return scout
 
-    def members(self, modality: Modality, *indices: int) -> list[nn.Module]:
+    @cached_property
+    def _judge(self) -> Ensemble:
+        if (plan := self._recipe.teacher) is None:
+            return self._scout
+        mixture = self.sets.for_teacher(plan.real_share)
+        torch.manual_seed(seed := self._seed("teacher", 0))
+        teacher = Ensemble([Teacher(plan.recogniser)])
+        return self._fit(teacher, "image", mixture, plan.schedule, "teacher", seed)
+
+    def members(self, modality: Modality, indices: list[int]) -> list[nn.Module]:
         """Several train together, each from its own random start."""
         plan, seeds = self._plan(modality), [self._seed(modality, index) for index in indices]
         mixture = self.sets.mixture(modality, plan.real_share)
         new = [self._new_member(modality, *pair) for pair in zip(indices, seeds, strict=True)]
-        name = f"{modality}-{indices[0] if len(indices) == 1 else 'all'}"
+        name = "-".join([modality, *map(str, indices)])
         return [*self._fit(Ensemble(new), modality, mixture, plan.schedule, name, seeds[0]).members]
 
     def ensemble(self, modality: Modality) -> Ensemble:
-        count = self._plan(modality).network.members
-        if self._run.together:
-            return Ensemble(self.members(modality, *range(count))).eval()
-        if min(self._run.jobs, count) > 1:
+        shape = self._plan(modality).network
+        count, jobs = shape.members, min(self._run.jobs, shape.members)
+        shares = np.array_split(range(count), jobs if self._run.together else count)
+        groups = [share.tolist() for share in shares]
+        if jobs > 1:
             # Fill the cache here, so that the workers only read it.
             _ = self.sets.mixture(modality, 0.5), self.sets.validation
-            in_workers(partial(_worker, self._recipe, self._run, modality), count, self._run.jobs)
-        return Ensemble([self.members(modality, index)[0] for index in range(count)]).eval()
+            in_workers(partial(_worker, self._recipe, self._run, modality), groups, jobs)
+        members = [one for group in groups for one in self.members(modality, group)]
+        return Ensemble(members, shape.gated).eval()
 
     def joint(self, plan: NetworkRecipe, images: Ensemble, flows: Ensemble) -> Ensemble:
         torch.manual_seed(seed := self._seed("joint", 0))
@@ -128,8 +146,10 @@ class Trainer:
         for stream, ensemble in ((network.image, images), (network.flow, flows)):
             stream.load_state_dict(ensemble.members[0].state_dict(), strict=False)
         mixture = self.sets.mixture("joint", plan.real_share)
-        return self._fit(Ensemble([network]), "joint", mixture, plan.schedule, "joint", seed)
+        return self._fit(
+            Ensemble([network], images.gated), "joint", mixture, plan.schedule, "joint", seed
+        )
 
 
-def _worker(recipe: TipRecipe, run: Run, modality: Modality) -> Callable[[int], object]:
+def _worker(recipe: TipRecipe, run: Run, modality: Modality) -> Task:
     return partial(Trainer(recipe, run).members, modality)

@@ -10,7 +10,9 @@ from concurrent.futures import ProcessPoolExecutor
 import cv2
 import torch
 
-_train: Callable[[int], object]
+Task = Callable[[list[int]], object]
+"""Trains the members with these indices."""
+_train: Task
 
 
 def _end_with_parent() -> None:
@@ -20,7 +22,7 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _start(prepare: Callable[[], Callable[[int], object]]) -> None:
+def _start(prepare: Callable[[], Task]) -> None:
     global _train
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=_end_with_parent, daemon=True).start()
@@ -29,12 +31,12 @@ def _start(prepare: Callable[[], Callable[[int], object]]) -> None:
     _train = prepare()
 
 
-def _work(index: int) -> None:
-    _train(index)
+def _work(group: list[int]) -> None:
+    _train(group)
 
 
-def in_workers(prepare: Callable[[], Callable[[int], object]], members: int, jobs: int) -> None:
-    """Each worker calls `prepare` once, and what that returns with members' indices."""
+def in_workers(prepare: Callable[[], Task], groups: list[list[int]], jobs: int) -> None:
+    """Each worker calls `prepare` once, and what that returns with one group after another."""
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(jobs, context, _start, (prepare,)) as pool:
-        list(pool.map(_work, range(members)))
+        list(pool.map(_work, groups))
