@@ -8,7 +8,7 @@
     max_tips: 4
     coast_time: 0.2
     device: auto
-    threads: 1
+    threads: 2
     compressed: false
     input_timeout: 1.5
     frozen_after: 5.0

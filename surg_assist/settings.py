@@ -31,6 +31,7 @@ class PipelineSettings(Validated):
 
 
 class TipSettings(PipelineSettings):
+    threads: int = Field(default=2, ge=1, le=64, description="CPU threads for the networks")
     tip_model: str = Field(default="", description="A tip bundle; empty for the shipped one")
     fusion: Literal["auto", Fusion] = Field(
         default="auto", description="How the ensembles are fused; auto is the bundle's choice"

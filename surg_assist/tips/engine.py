@@ -1,6 +1,7 @@
 """From the networks' inputs to fused maps. The CUDA version is in `cuda_engine`."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
@@ -31,23 +32,34 @@ def build(config: TipConfig, role: Role) -> "Ensemble":
 
 
 def open_role(bundle: Bundle, role: Role, device: str, threads: int) -> Network:
+    """With half of the threads: two of these small networks at once beat one on them all."""
     module = partial(build, bundle.config(TipConfig), role)
-    return open_network(bundle, role, device, threads, module, half=True)
+    return open_network(bundle, role, device, max(threads // 2, 1), module, half=True)
 
 
 class HostEngine:
-    def __init__(self, networks: Mapping[Role, Network], fusion: Fusion) -> None:
+    def __init__(
+        self, networks: Mapping[Role, Network], fusion: Fusion, overlap: bool = False
+    ) -> None:
+        """With `overlap`, the image ensemble runs beside the flow and its ensemble."""
         self._networks, self._fusion = networks, fusion
+        self._worker = ThreadPoolExecutor(1) if overlap else None
+
+    def _members(self, role: Role, **inputs: Floats) -> Array:
+        members: Array = self._networks[role](*(inputs[name][None] for name in INPUTS[role]))[0][0]
+        return members
 
     def begin(self, image: Floats) -> None:
         self._image = image
+        self._ahead = self._worker and self._worker.submit(self._members, "image", image=image)
 
     def finish(self, flow: Floats, evidence: Floats) -> tuple[Maps, Array]:
-        inputs = {"image": self._image[None], "flow": flow[None]}
         fusion = "img" if self._fusion == "m-fus" and not evidence.any() else self._fusion
         members = {
-            role: self._networks[role](*(inputs[name] for name in INPUTS[role]))[0][0]
-            for role in networks_of(fusion)
+            role: self._ahead.result()
+            if role == "image" and self._ahead
+            else self._members(role, image=self._image, flow=flow)
+            for role in reversed(networks_of(fusion))  # The image ensemble last.
         }
         maps = Maps(*fuse(fusion, members, evidence))
         return maps, summits_of(maps.saliency)
@@ -59,4 +71,4 @@ def open_engine(bundle: Bundle, fusion: Fusion, device: str, threads: int) -> En
 
         return CudaEngine(bundle, fusion, device)
     networks = {role: open_role(bundle, role, device, threads) for role in networks_of(fusion)}
-    return HostEngine(networks, fusion)
+    return HostEngine(networks, fusion, overlap=threads > 1 and "image" in networks)

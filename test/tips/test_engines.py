@@ -37,3 +37,10 @@ def test_serving(device, fusion):
 def test_the_cuda_engines_fp16_logic_on_the_cpu(fusion):
     settings = TipSettings(device="cpu", fusion=fusion)
     compare(TipPipeline(settings, CudaEngine(*open_tips(settings), "cpu")), fusion, [0, 3])
+
+
+@pytest.mark.parametrize("fusion", ["m-fus", "img"])
+def test_overlapping_the_ensembles_changes_no_result(fusion):
+    one, two = (TipPipeline(TipSettings(device="cpu", fusion=fusion, threads=n)) for n in (1, 2))
+    for frame in map(media.frame, range(0, 12, 3)):
+        assert one.process(frame) == two.process(frame)
