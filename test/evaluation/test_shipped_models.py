@@ -20,7 +20,8 @@ def evaluate(*words):
 def test_tips_on_endovis(data):
     overall = evaluate("tips", data / "endovis15", "--fusion", "auto")["overall"]
     assert (overall["frames"], overall["labelled"]) == (308, 388)
-    assert overall["f1"] >= 0.9
+    assert overall["f1"] >= 0.9 and overall["sim"] >= 0.65
+    assert overall["median_error_percent"] <= 1.5
 
 
 def test_anticipation_from_tool_labels(data):
@@ -43,7 +44,8 @@ def test_tools_and_tips_in_vivo(data):
     tools = evaluate("tools", data / "m2cai16")["mean"]
     assert (tools["frames"], tools["average_precision"] > 0.85) == (324, True)
     tips = evaluate("boxes", data / "m2cai16")["overall"]
-    assert min(tips["boxes_with_tip"], tips["tips_in_box"]) > 0.55
+    assert min(tips["boxes_with_tip"], tips["tips_in_box"]) > 0.7
+    assert tips["crops_with_tip"] < 0.05
 
 
 def test_the_hook_is_recognised_in_a_test_operation(data):
