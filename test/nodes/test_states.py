@@ -1,5 +1,6 @@
 """What the nodes do when the camera fails, and when they are told to reset or stop."""
 
+import os
 import sys
 from array import array
 
@@ -13,6 +14,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
 
+from support import media
 from surg_assist.frames.decode import stamp_of
 from surg_assist.msg import InstrumentTipArray
 from surg_assist.results.types import Event, Reason, State
@@ -148,6 +150,17 @@ def test_a_bad_configuration_gives_one_line(rig, name, parameters, cause):
     assert cause in line
 
 
+@pytest.fixture
+def nodes_over_udp(rig, tmp_path, monkeypatch):
+    """With shared memory, a killed node's successor may get no frames: see troubleshooting.md."""
+    profile = (media.ROOT / "config/fastdds_loopback.xml").read_text()
+    before, _, after = profile.rpartition("<transport_id>shared_memory</transport_id>")
+    (tmp_path / "udp.xml").write_text(before + after)
+    for name in {"FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE"} & {*os.environ}:
+        monkeypatch.setenv(name, str(tmp_path / "udp.xml"))
+
+
+@pytest.mark.usefixtures("nodes_over_udp")
 def test_a_killed_node_resumes_its_operation_and_closes_its_triggers(rig, tmp_path):
     parameters = {"state_file": tmp_path / "state", "triggers.scissors.open": 0.01, **EAGER}
     node = rig.start("anticipation_node", operation_id="one", **parameters)
