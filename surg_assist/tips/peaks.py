@@ -21,6 +21,11 @@ class Peak:
     spread: Floats
     """The 2x2 second moment of the saliency around it."""
 
+    def covariance(self, error_power: float) -> Floats:
+        """In cells, and before the bundle's `error_scale`."""
+        widened: Floats = self.spread / self.height**error_power
+        return widened
+
 
 def _vertex(line: Floats, index: int) -> float:
     """The top of the parabola through the logarithms of three cells: exact for a Gaussian."""

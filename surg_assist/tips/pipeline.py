@@ -87,7 +87,7 @@ class TipPipeline:
         scale = np.divide(size, MAP_SIZE) * self._config.error_scale
         return Detection(
             rescale(peak.position, MAP_SIZE, size),
-            peak.spread * np.outer(scale, scale) / peak.height**self._config.error_power,
+            peak.covariance(self._config.error_power) * np.outer(scale, scale),
             peak.height,
             float(maps.uncertainty[row, column]),
             float(maps.flow_weight[row, column]),

@@ -63,7 +63,7 @@ def _error_scale(maps: list[Floats], examples: list[Example], threshold: float) 
             *match(found, labels, MATCH_RADIUS * np.hypot(*MAP_SIZE)), strict=True
         ):
             offset = found[row] - labels[column]
-            covariance = peaks[row].spread / peaks[row].height ** ERROR_POWER
+            covariance = peaks[row].covariance(ERROR_POWER)
             distances.append(offset @ np.linalg.solve(covariance, offset))
     if not distances:
         return 1.0
