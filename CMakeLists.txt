@@ -24,13 +24,9 @@ foreach(package builtin_interfaces geometry_msgs std_msgs service_msgs)
   stop_exporting_includes(${package}::${package}__rosidl_generator_py "^/opt/python/")
 endforeach()
 
+file(GLOB messages CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} msg/*.msg)
 rosidl_generate_interfaces(${PROJECT_NAME}
-  msg/AssistanceTrigger.msg
-  msg/InstrumentAnticipation.msg
-  msg/InstrumentAnticipationArray.msg
-  msg/InstrumentTip.msg
-  msg/InstrumentTipArray.msg
-  msg/StreamStatus.msg
+  ${messages}
   DEPENDENCIES builtin_interfaces geometry_msgs std_msgs
 )
 
@@ -43,17 +39,17 @@ ament_get_python_install_dir(python_dir)
 set(package_dir ${python_dir}/${PROJECT_NAME})
 file(GLOB modules CONFIGURE_DEPENDS surg_assist/[a-z]*.py)
 install(FILES ${modules} DESTINATION ${package_dir})
-foreach(layer anticipation bench cli evaluation frames nodes offline results runtime simulation tips)
-  install(DIRECTORY surg_assist/${layer} DESTINATION ${package_dir} PATTERN "*.pyc" EXCLUDE)
+file(GLOB layers CONFIGURE_DEPENDS surg_assist/*/__init__.py)
+foreach(marker ${layers})
+  get_filename_component(layer ${marker} DIRECTORY)
+  install(DIRECTORY ${layer} DESTINATION ${package_dir} PATTERN "*.pyc" EXCLUDE)
 endforeach()
 install(DIRECTORY models/anticipation models/recogniser models/tips DESTINATION ${package_dir}/models)
 install(DIRECTORY msg/ DESTINATION ${package_dir}/interfaces)
 install(DIRECTORY training/ DESTINATION ${package_dir}_training PATTERN "*.pyc" EXCLUDE)
 
-install(
-  PROGRAMS scripts/nodes/anticipation_node scripts/nodes/player_node scripts/nodes/tip_node
-  DESTINATION lib/${PROJECT_NAME}
-)
+file(GLOB nodes CONFIGURE_DEPENDS scripts/nodes/*_node)
+install(PROGRAMS ${nodes} DESTINATION lib/${PROJECT_NAME})
 install(PROGRAMS scripts/bin/surg-assist scripts/bin/surg-assist-train DESTINATION bin)
 install(DIRECTORY config examples launch DESTINATION share/${PROJECT_NAME} PATTERN "*.pyc" EXCLUDE)
 

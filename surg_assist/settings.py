@@ -10,6 +10,7 @@ from surg_assist.errors import InputError, blame
 
 Device = Literal["auto", "cpu", "cuda"]
 Fusion = Literal["img", "of", "p-fus", "l-fus", "u-fus", "m-fus"]
+Stereo = Literal["none", "side-by-side", "top-bottom", "rows"]
 
 
 class PipelineSettings(Validated):
@@ -28,11 +29,23 @@ class PipelineSettings(Validated):
         default=1.5, ge=0.2, le=60, description="Seconds without a frame before NO_INPUT"
     )
     autostart: bool = Field(default=True, description="Configure and activate at start-up")
+    view_check: bool = Field(
+        default=True, description="A picture that is no surgical scene is NO_VIEW"
+    )
+    stereo: Stereo = Field(default="none", description="How a picture holds two eyes")
+    eye: Literal["left", "right"] = Field(
+        default="left", description="left is the left half, the top half or the even rows"
+    )
+    bit_depth: int = Field(
+        default=16, ge=9, le=16, description="How many low bits of a 16-bit picture are used"
+    )
 
 
 class TipSettings(PipelineSettings):
     threads: int = Field(default=2, ge=1, le=64, description="CPU threads for the networks")
-    tip_model: str = Field(default="", description="A tip bundle; empty for the shipped one")
+    tip_model: str = Field(
+        default="", description="A tip bundle's folder or name; empty for general"
+    )
     fusion: Literal["auto", Fusion] = Field(
         default="auto", description="How the ensembles are fused; auto is the bundle's choice"
     )
@@ -42,6 +55,9 @@ class TipSettings(PipelineSettings):
     max_tips: int = Field(default=4, ge=1, le=16, description="The most tips in a frame")
     coast_time: float = Field(
         default=0.2, ge=0, le=2, description="Seconds that an unseen tip is still published"
+    )
+    image_geometry: Literal["auto", "raw", "rectified"] = Field(
+        default="auto", description="auto is rectified if the topic's name holds image_rect"
     )
 
 
@@ -164,6 +180,7 @@ class PlayerSettings(Validated):
     )
     fps: float = Field(default=25.0, ge=0.01, le=1000, description="The rate of a folder of images")
     topic: str = Field(default="", description="A bag's image topic, where it has several")
+    rate: float = Field(default=1.0, ge=0.01, le=1000, description="How many times faster to play")
     loop: bool = Field(default=False, description="Start again at the end; stamps keep rising")
     compressed: bool = Field(default=False, description="Publish JPEG on image/compressed")
     frame_id: str = Field(default="camera_optical_frame", description="For the images' headers")

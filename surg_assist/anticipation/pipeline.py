@@ -14,10 +14,12 @@ from surg_assist.anticipation.triggers import Reading, TriggerMachine
 from surg_assist.common import Array
 from surg_assist.errors import InputError
 from surg_assist.frames.frame import NANOSECONDS, Frame
-from surg_assist.frames.stream import StreamClock, ViewMonitor
+from surg_assist.frames.stereo import Eye
+from surg_assist.frames.stream import StreamClock
 from surg_assist.results.types import AnticipationResult, Reason, State, Status, Trigger
 from surg_assist.runtime.backends import resolve_device
 from surg_assist.runtime.bundle import Bundle, open_bundle
+from surg_assist.scene.monitor import SceneMonitor
 from surg_assist.settings import AnticipationSettings
 
 _JITTER_NS = 1_000_000
@@ -80,6 +82,10 @@ class Operation:
         """
         closed = [] if status.state == State.WARMING_UP else self.close_triggers(reason)
         return AnticipationResult(status, self._settings.horizon, self._history, triggers=closed)
+
+    def warnings(self) -> list[str]:
+        """What a user should know although results are `OK`."""
+        return []
 
     def snapshot(self) -> Snapshot:
         closing = [t for machine in self._machines if (t := machine.closing(Reason.INPUT_LOST))]
@@ -145,6 +151,8 @@ class AnticipationPipeline(Operation):
 
     def __init__(self, settings: AnticipationSettings) -> None:
         self._clock = StreamClock(settings.max_pause)
+        self._eye = Eye(settings.stereo, settings.eye)
+        self._scene = SceneMonitor(settings)
         bundle = open_anticipation(settings)
         paper = bundle.manifest.architecture == PAPER_ARCHITECTURE
         family = PaperForecaster if paper else RecognisingForecaster
@@ -152,13 +160,16 @@ class AnticipationPipeline(Operation):
 
     def reset(self) -> list[Trigger]:
         self._clock.reset()
-        self._view = ViewMonitor(self._settings.frozen_after)
+        self._scene.reset()
         return super().reset()
 
     def restore(self, snapshot: Snapshot) -> None:
         super().restore(snapshot)
         if self._origin_ns is not None:
             self._clock.reset(self._origin_ns + round(self._history * NANOSECONDS))
+
+    def warnings(self) -> list[str]:
+        return self._scene.warnings()
 
     def _is_due(self, stamp_ns: int) -> bool:
         if self._origin_ns is None:
@@ -171,5 +182,6 @@ class AnticipationPipeline(Operation):
         admitted = self._clock.admit(frame.stamp_ns, self._start_again)
         if not admitted or not self._is_due(frame.stamp_ns):
             return None
-        status = self._view.check(frame)
+        frame = self._eye.of(frame)
+        status = self._scene.check(frame)
         return self.observe(frame.image, frame.stamp_ns) if status.ok else self.unavailable(status)

@@ -13,6 +13,7 @@ from surg_assist.results.types import AnticipationResult, Origin, Status, TipRes
 FORMAT_VERSION = 1
 _TOPICS = {
     "InstrumentTipArray": "/instrument_tips",
+    "InstrumentArray": "/instruments",
     "InstrumentAnticipationArray": "/instrument_anticipation",
     "AssistanceTrigger": "/assistance_trigger",
 }
@@ -50,8 +51,8 @@ class BagFile:
         self._writer.write(self._connections[message.__msgtype__], origin.played_ns, data)
 
     def add_tips(self, result: TipResult, origin: Origin) -> None:
-        message = messages.tips_message(_TYPES, result)
-        self._write(message, result.status, origin, messages.TIPS_VALID_FOR)
+        for build in (messages.tips_message, messages.instruments_message):
+            self._write(build(_TYPES, result), result.status, origin, messages.TIPS_VALID_FOR)
 
     def add_anticipation(self, result: AnticipationResult, origin: Origin) -> None:
         message = messages.anticipation_message(_TYPES, result, self._operation_id)

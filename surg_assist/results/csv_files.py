@@ -11,6 +11,8 @@ from surg_assist.results.types import Anticipation, AnticipationResult, TipResul
 
 FILES = ("tips.csv", "tools.csv", "anticipation.csv", "triggers.csv")
 _TIP = ["id", "x", "y", "saliency", "uncertainty", "measured"]
+_INSTRUMENT = ["tool", "tool_probability", "shaft_x", "shaft_y", "age"]
+_VELOCITY = ["vx", "vy"]
 _ANTICIPATION = [field.name for field in fields(Anticipation) if field.name != "p_within"]
 _TRIGGER = [field.name for field in fields(Trigger)]
 
@@ -47,7 +49,7 @@ class CsvFiles(ExitStack):
         )
         self._no_chances = [""] * len(lead_times)
         within = [f"p_within_{lead:g}" for lead in lead_times]
-        self._tips.writerow(["frame", "time", "stamp", *_TIP])
+        self._tips.writerow(["frame", "time", "stamp", *_TIP, *_INSTRUMENT, *_VELOCITY])
         self._tools.writerow(["time", "stamp", *tools])
         self._anticipation.writerow(["time", "stamp", *_ANTICIPATION, *within])
         self._triggers.writerow(["time", "stamp", *_TRIGGER])
@@ -56,8 +58,9 @@ class CsvFiles(ExitStack):
         return [_seconds(stamp_ns - self._first_stamp_ns), _seconds(stamp_ns), *map(_cell, values)]
 
     def add_tips(self, index: int, stamp_ns: int, result: TipResult) -> None:
-        for tip in result.tips:
-            self._tips.writerow([index, *self._row(stamp_ns, _values(tip, _TIP))])
+        for tip, instrument in zip(result.tips, result.instruments, strict=True):
+            values = _values(tip, _TIP) + _values(instrument, _INSTRUMENT) + _values(tip, _VELOCITY)
+            self._tips.writerow([index, *self._row(stamp_ns, values)])
 
     def add_anticipation(self, stamp_ns: int, result: AnticipationResult) -> None:
         if result.status.ok:

@@ -36,7 +36,15 @@ def _tip_message(types: Any, tip: Tip) -> Any:
 
 def tips_message(types: Any, result: TipResult) -> Any:
     tips = [_tip_message(types, tip) for tip in result.tips]
-    return types.InstrumentTipArray(**_fields(result, "status", "tips"), tips=tips)
+    return types.InstrumentTipArray(**_fields(result, "status", "tips", "instruments"), tips=tips)
+
+
+def instruments_message(types: Any, result: TipResult) -> Any:
+    return types.InstrumentArray(
+        image_width=result.image_width,
+        image_height=result.image_height,
+        instruments=[types.Instrument(**_fields(one)) for one in result.instruments],
+    )
 
 
 def anticipation_message(types: Any, result: AnticipationResult, operation_id: str) -> Any:

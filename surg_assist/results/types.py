@@ -65,6 +65,25 @@ class Tip:
 
 
 @dataclass(frozen=True)
+class Instrument:
+    """The tool that the tip of the same id belongs to."""
+
+    id: int
+    tool: str
+    tool_probability: float
+    x: float
+    y: float
+    has_shaft: bool
+    shaft_x: float
+    shaft_y: float
+    entry_x: float
+    entry_y: float
+    age: float
+    id_confidence: float
+    measured: bool
+
+
+@dataclass(frozen=True)
 class TipResult:
     status: Status
     image_width: int = 0
@@ -72,6 +91,8 @@ class TipResult:
     camera_vx: float = 0.0
     camera_vy: float = 0.0
     tips: list[Tip] = field(default_factory=list)
+    instruments: list[Instrument] = field(default_factory=list)
+    """One for each tip, in the same order."""
 
 
 @dataclass(frozen=True)

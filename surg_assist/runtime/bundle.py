@@ -85,8 +85,16 @@ def checksum(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-def shipped(kind: Kind) -> Path:
+def shipped(kind: str) -> Path:
+    """The folder of the shipped bundle with this name."""
     return shipped_folder("models", "models") / kind
+
+
+def find_bundle(name: str) -> Path:
+    """A folder that holds a manifest, or else the shipped bundle of that name."""
+    folder = Path(name).expanduser()
+    is_shipped = name == folder.name and (shipped(name) / MANIFEST).exists()
+    return shipped(name) if is_shipped and not (folder / MANIFEST).exists() else folder
 
 
 def load_bundle(path: Path) -> Bundle:
@@ -103,8 +111,8 @@ def load_bundle(path: Path) -> Bundle:
 
 
 def open_bundle(path: str, kind: Kind, *architectures: str) -> Bundle:
-    """Open the bundle at `path`, or the shipped one if `path` is empty."""
-    bundle = load_bundle(Path(path).expanduser() if path else shipped(kind))
+    """Open a folder or a shipped bundle's name. Empty is the shipped one named as the kind."""
+    bundle = load_bundle(find_bundle(path) if path else shipped(kind))
     found = bundle.manifest
     if found.kind != kind:
         raise InputError(f"bundle {bundle.path} holds a model of kind '{found.kind}', not '{kind}'")

@@ -1,10 +1,12 @@
 """Pictures of the tips and of the maps behind them."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
 from surg_assist.common import Floats, Image
-from surg_assist.results.types import Tip
+from surg_assist.results.types import Instrument, Tip
 from surg_assist.tips.config import IMAGE_SIZE
 
 CHI_SQUARE_95 = 5.991
@@ -28,7 +30,7 @@ def trusted(flow_weight: float) -> str:
     return "image" if flow_weight < 1 / 3 else "both" if flow_weight <= 2 / 3 else "flow"
 
 
-def draw_tips(image: Image, tips: list[Tip]) -> Image:
+def draw_tips(image: Image, tips: list[Tip], instruments: Sequence[Instrument] = ()) -> Image:
     """Each tip's position, 95% ellipse and id, and the modality that it rests on."""
     canvas, unit = image.copy(), max(image.shape[1] / 854, 0.6)
     line = max(round(2 * unit), 1)

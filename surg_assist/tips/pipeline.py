@@ -7,16 +7,18 @@ import numpy as np
 from surg_assist.common import Array, Image
 from surg_assist.errors import InputError
 from surg_assist.frames.frame import NANOSECONDS, Frame
-from surg_assist.frames.stream import StreamClock, ViewMonitor
-from surg_assist.results.types import TipResult
+from surg_assist.frames.stream import StreamClock
+from surg_assist.results.types import Instrument, TipResult
 from surg_assist.runtime.backends import require_finite, resolve_device
 from surg_assist.runtime.bundle import Bundle, open_bundle
 from surg_assist.runtime.stopwatch import Stopwatch
+from surg_assist.scene.monitor import SceneMonitor
 from surg_assist.settings import Fusion, TipSettings
 from surg_assist.tips.config import ARCHITECTURE, IMAGE_SIZE, MAP_SIZE, TipConfig
 from surg_assist.tips.engine import Engine, open_engine
 from surg_assist.tips.flow import Motion, MotionEstimator, OpticalFlow
 from surg_assist.tips.fusion import Maps, motion_evidence, without_floor
+from surg_assist.tips.overlay import in_source_shape
 from surg_assist.tips.peaks import Peak, find_peaks
 from surg_assist.tips.preprocessing import flow_input, image_input, rescale, shrink
 from surg_assist.tips.tracker import Detection, Tracker
@@ -56,19 +58,32 @@ class TipPipeline:
             for index, small in enumerate(noise):
                 self._fused(small, index / 10)
         self._clock = StreamClock(settings.max_pause)
+        self._scene = SceneMonitor(settings)
         self.epoch = -1
         self.reset()
 
     def reset(self) -> None:
         self.epoch += 1
         self._clock.reset()
-        self._view = ViewMonitor(self._settings.frozen_after)
+        self._scene.reset()
         self._tracker = Tracker(self._settings.coast_time, self._settings.max_tips)
         self._motion.reset()
         self._size: tuple[int, int] | None = None
         self._origin_ns = 0
         self.maps: Maps | None = None
         """Those of the last frame that was `OK`."""
+
+    def warnings(self) -> list[str]:
+        """What a user should know although results are `OK`."""
+        return self._scene.warnings()
+
+    def source_map(self, name: str) -> Array:
+        """The last `OK` frame's saliency, uncertainty, flow_weight or mask, over the whole source.
+
+        It is float32 from 0 to 1, 256 wide, and has the source's proportions.
+        """
+        assert self.maps is not None and self._size is not None
+        return in_source_shape(getattr(self.maps, name, 0 * self.maps.saliency), self._size)
 
     def _fused(self, small: Image, time: float) -> tuple[Maps, Array, Motion]:
         self._engine.begin(image_input(small))
@@ -99,7 +114,7 @@ class TipPipeline:
         self.stopwatch.start()
         if not self._clock.admit(frame.stamp_ns, self.reset):
             return None
-        status, size = self._view.check(frame), frame.size
+        status, size = self._scene.check(frame), frame.size
         if not status.ok:
             self._size = None
             return TipResult(status)
@@ -116,4 +131,8 @@ class TipPipeline:
             tips = [replace(tip, ray=frame.camera.ray(tip.x, tip.y)) for tip in tips]
         camera_vx, camera_vy = (motion.background * np.divide(size, IMAGE_SIZE)).tolist()
         self.stopwatch.lap("tracking")
-        return TipResult(status, *size, camera_vx, camera_vy, tips)
+        tools = [
+            Instrument(t.id, "", 0.0, t.x, t.y, False, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, t.measured)
+            for t in tips
+        ]
+        return TipResult(status, *size, camera_vx, camera_vy, tips, tools)

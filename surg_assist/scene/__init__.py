@@ -1,0 +1,1 @@
+"""Whether a picture shows live surgery."""
