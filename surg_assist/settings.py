@@ -108,6 +108,9 @@ class AnticipationSettings(PipelineSettings):
     recogniser_model: str = Field(
         default="", description="A recogniser bundle; empty for the shipped one"
     )
+    presence_source: Literal["image", "topic"] = Field(
+        default="image", description="topic reads tool_presence in place of images"
+    )
     horizon: float = Field(
         default=180.0, ge=10, le=3600, description="Seconds at which times are capped"
     )
@@ -119,6 +122,9 @@ class AnticipationSettings(PipelineSettings):
     )
     operation_id: str = Field(default="", description="A new value starts a new operation")
     state_file: str = Field(default="", description="Keeps the history across a restart")
+    trigger_threshold_scale: float = Field(
+        default=1.0, ge=0.1, le=10, description="Multiplies the bundle's trigger thresholds"
+    )
     trigger_lead_time: float = _for_all("lead_time")
     trigger_open: float = _for_all("open")
     trigger_close: float = _for_all("close")

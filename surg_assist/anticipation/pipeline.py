@@ -9,6 +9,7 @@ from surg_assist.anticipation.forecaster import Forecaster, anticipations
 from surg_assist.anticipation.hazard import HazardForecaster, RecognisingForecaster
 from surg_assist.anticipation.paper.config import ARCHITECTURE as PAPER_ARCHITECTURE
 from surg_assist.anticipation.paper.forecaster import PaperForecaster
+from surg_assist.anticipation.presence import Presence
 from surg_assist.anticipation.state_file import Snapshot
 from surg_assist.anticipation.triggers import Reading, TriggerMachine
 from surg_assist.common import Array
@@ -139,18 +140,51 @@ class Operation:
         )
 
 
-class PresencePipeline(Operation):
-    """Anticipation from known presence, which `observe` takes in the order of `tools`."""
+class _Stream(Operation):
+    """An operation whose input is stamped, and may come more often than once a second."""
+
+    def __init__(self, settings: AnticipationSettings, forecaster: Forecaster) -> None:
+        self._clock = StreamClock(settings.max_pause)
+        super().__init__(settings, forecaster)
+
+    def reset(self) -> list[Trigger]:
+        self._clock.reset()
+        return super().reset()
+
+    def restore(self, snapshot: Snapshot) -> None:
+        super().restore(snapshot)
+        if self._origin_ns is not None:
+            self._clock.reset(self._origin_ns + round(self._history * NANOSECONDS))
+
+    def _is_due(self, stamp_ns: int) -> bool:
+        if self._origin_ns is None:
+            return True
+        answered = (round(self._history * NANOSECONDS) + _JITTER_NS) // NANOSECONDS
+        return (stamp_ns - self._origin_ns + _JITTER_NS) // NANOSECONDS > answered
+
+    def admit(self, stamp_ns: int) -> bool:
+        """Whether the input with this stamp needs an answer. Call it once for every input."""
+        return self._clock.admit(stamp_ns, self._start_again) and self._is_due(stamp_ns)
+
+
+class PresencePipeline(_Stream):
+    """Anticipation from known presence."""
 
     def __init__(self, settings: AnticipationSettings) -> None:
         super().__init__(settings, presence_forecaster(settings))
 
+    def process(self, presence: Presence) -> AnticipationResult | None:
+        """None if this second has had its answer, or the input is dropped for its stamp."""
+        values = presence.of(self.tools)
+        if not self.admit(presence.stamp_ns):
+            return None
+        return self.observe(values, presence.stamp_ns)
 
-class AnticipationPipeline(Operation):
+
+class AnticipationPipeline(_Stream):
     """Anticipation from pixels."""
 
     def __init__(self, settings: AnticipationSettings) -> None:
-        self._clock = StreamClock(settings.max_pause)
         self._eye = Eye(settings.stereo, settings.eye)
         self._scene = SceneMonitor(settings)
         bundle = open_anticipation(settings)
@@ -159,29 +193,18 @@ class AnticipationPipeline(Operation):
         super().__init__(settings, family(bundle, settings, resolve_device(settings.device)))
 
     def reset(self) -> list[Trigger]:
-        self._clock.reset()
         self._scene.reset()
         return super().reset()
-
-    def restore(self, snapshot: Snapshot) -> None:
-        super().restore(snapshot)
-        if self._origin_ns is not None:
-            self._clock.reset(self._origin_ns + round(self._history * NANOSECONDS))
 
     def warnings(self) -> list[str]:
         return self._scene.warnings()
 
-    def _is_due(self, stamp_ns: int) -> bool:
-        if self._origin_ns is None:
-            return True
-        answered = (round(self._history * NANOSECONDS) + _JITTER_NS) // NANOSECONDS
-        return (stamp_ns - self._origin_ns + _JITTER_NS) // NANOSECONDS > answered
-
     def process(self, frame: Frame) -> AnticipationResult | None:
         """None if this second has had its answer, or the frame is dropped for its stamp."""
-        admitted = self._clock.admit(frame.stamp_ns, self._start_again)
-        if not admitted or not self._is_due(frame.stamp_ns):
-            return None
+        return self.answer(frame) if self.admit(frame.stamp_ns) else None
+
+    def answer(self, frame: Frame) -> AnticipationResult:
+        """The second half of `process`, for a caller that decodes only what `admit` asks for."""
         frame = self._eye.of(frame)
         status = self._scene.check(frame)
         return self.observe(frame.image, frame.stamp_ns) if status.ok else self.unavailable(status)

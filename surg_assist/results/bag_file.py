@@ -15,6 +15,7 @@ _TOPICS = {
     "InstrumentTipArray": "/instrument_tips",
     "InstrumentArray": "/instruments",
     "InstrumentAnticipationArray": "/instrument_anticipation",
+    "WorkflowState": "/surgical_workflow",
     "AssistanceTrigger": "/assistance_trigger",
 }
 _TYPES = BagTypes()
@@ -55,8 +56,9 @@ class BagFile:
             self._write(build(_TYPES, result), result.status, origin, messages.TIPS_VALID_FOR)
 
     def add_anticipation(self, result: AnticipationResult, origin: Origin) -> None:
-        message = messages.anticipation_message(_TYPES, result, self._operation_id)
-        self._write(message, result.status, origin, messages.VALID_FOR)
+        for build in (messages.anticipation_message, messages.workflow_message):
+            message = build(_TYPES, result, self._operation_id)
+            self._write(message, result.status, origin, messages.VALID_FOR)
 
     def add_triggers(self, triggers: list[Trigger], status: Status, origin: Origin) -> None:
         for trigger in triggers:

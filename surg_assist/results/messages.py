@@ -49,10 +49,14 @@ def instruments_message(types: Any, result: TipResult) -> Any:
 
 def anticipation_message(types: Any, result: AnticipationResult, operation_id: str) -> Any:
     return types.InstrumentAnticipationArray(
-        **_fields(result, "status", "instruments", "triggers"),
+        **_fields(result, "status", "instruments", "triggers", "workflow"),
         instruments=[types.InstrumentAnticipation(**_fields(one)) for one in result.instruments],
         operation_id=operation_id,
     )
+
+
+def workflow_message(types: Any, result: AnticipationResult, operation_id: str) -> Any:
+    return types.WorkflowState(**_fields(result.workflow), operation_id=operation_id)
 
 
 def trigger_message(types: Any, trigger: Trigger) -> Any:

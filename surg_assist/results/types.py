@@ -129,6 +129,24 @@ class Trigger:
 
 
 @dataclass(frozen=True)
+class Workflow:
+    """The phase, and the one instrument to hold next. The defaults say that neither is known."""
+
+    phase: str = ""
+    phase_probability: float = 0.0
+    phase_names: list[str] = field(default_factory=list)
+    phase_probabilities: list[float] = field(default_factory=list)
+    phase_epistemic_variance: float = 0.0
+    time_in_phase: float = 0.0
+    next_instrument: str = ""
+    next_probability: float = 0.0
+    time_as_next: float = 0.0
+    lead_time: float = 0.0
+    ranking: list[str] = field(default_factory=list)
+    ranking_probabilities: list[float] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class AnticipationResult:
     status: Status
     horizon: float
@@ -139,6 +157,7 @@ class AnticipationResult:
     tool_presence: list[float] = field(default_factory=list)
     triggers: list[Trigger] = field(default_factory=list)
     """The changes that this result brings. Each is a message of its own."""
+    workflow: Workflow = field(default_factory=Workflow)
 
 
 @dataclass(frozen=True)

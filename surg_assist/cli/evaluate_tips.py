@@ -1,0 +1,75 @@
+"""`surg-assist evaluate tips` and `evaluate boxes`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from surg_assist.cli import options
+from surg_assist.cli.evaluate_options import Out, Output, Results, Videos, refuse_both
+from surg_assist.errors import InputError
+from surg_assist.evaluation.labels import boxes_of_videos
+from surg_assist.evaluation.report.sections import Section
+from surg_assist.evaluation.report.tips import tip_sections
+from surg_assist.evaluation.splits import BOX_TEST
+from surg_assist.evaluation.tip_labels import read_tips
+from surg_assist.evaluation.tips import summary as tip_summary
+from surg_assist.evaluation.tips.boxes import evaluate_tips_in_boxes
+from surg_assist.evaluation.tips.observations import observe, observe_recorded, open_methods
+from surg_assist.settings import TipSettings
+from surg_assist.tips.pipeline import TipPipeline
+
+
+def tips(
+    data: Annotated[Path, Argument(help="A tips.csv or its folder, or COCO keypoints.")],
+    fusion: Annotated[str | None, Option(help="Score this method alone.")] = None,
+    media: Annotated[Path | None, Option(help="The sources' folder, if not the labels'.")] = None,
+    hold: Annotated[float, Option(min=0, max=4, help="Show each frame for these seconds.")] = 0.0,
+    every: Annotated[int, Option(min=1, help="Keep one frame in this many.")] = 1,
+    results: Results = None,
+    tip_model: options.Model = None,
+    device: options.Device = None,
+    params: options.Params = None,
+    as_json: options.Json = False,
+    out: Out = None,
+    force: options.Force = False,
+) -> None:
+    """SIM, F1 and error of each method's tips, matched within 5% of the image's diagonal."""
+    output, table = Output(as_json, out, force), data / "tips.csv" if data.is_dir() else data
+    settings = options.settings_from(
+        TipSettings, params, device=device, fusion=fusion, tip_model=tip_model
+    )
+    if not hold >= 0:
+        raise InputError("--hold must be a number")
+    labels = read_tips(table, media)
+    if results:
+        refuse_both("--results", fusion=fusion, hold=hold, every=every > 1, tip_model=tip_model)
+        model, recorded = observe_recorded(labels, results)
+        facts: dict[str, Any] = {"model": model, "fusion": "recorded", "threshold": None}
+        seen = {"recorded": recorded}
+    else:
+        first, *_ = methods = open_methods(settings, every_method=fusion is None)
+        facts = {"model": first.model, "fusion": first.fusion, "threshold": first.threshold}
+        seen = observe(labels, methods, hold, every)
+    report = facts | tip_summary.summarise(seen, media or table.parent)
+    output.show("Tips against labels", data, report, *tip_sections(report))
+
+
+def boxes(
+    data: Annotated[Path, Argument(help="A boxes.csv, or its folder.")],
+    video: Videos = None,
+    fusion: options.Fusion = None,
+    tip_model: options.Model = None,
+    device: options.Device = None,
+    as_json: options.Json = False,
+    out: Out = None,
+    force: options.Force = False,
+) -> None:
+    """How well the tips in still frames agree with boxes around the tools' working ends."""
+    output = Output(as_json, out, force)
+    settings = options.settings_from(
+        TipSettings, None, device=device, fusion=fusion, tip_model=tip_model
+    )
+    report = evaluate_tips_in_boxes(boxes_of_videos(data, video or BOX_TEST), TipPipeline(settings))
+    section = Section("Tips and boxes", rows=[("overall", report["overall"])])
+    output.show("Tips against boxes", data, report, section)
