@@ -1,9 +1,7 @@
 """Run a bundle's network with ONNX Runtime on the CPU, or with PyTorch on CUDA."""
 
-import ctypes.util
-import importlib.util
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 import onnxruntime
@@ -11,6 +9,7 @@ import onnxruntime
 from surg_assist.common import Array
 from surg_assist.errors import InputError
 from surg_assist.runtime.bundle import Bundle
+from surg_assist.runtime.devices import ServingDevice, choose_device, why_no_cuda
 from surg_assist.settings import Device
 
 if TYPE_CHECKING:
@@ -39,20 +38,14 @@ class OnnxNetwork:
 
 
 def cuda_available() -> bool:
-    """Whether PyTorch sees a GPU. A machine without the driver is spared importing torch."""
-    if not ctypes.util.find_library("cuda") or not importlib.util.find_spec("torch"):
-        return False
-    import torch
-
-    return torch.cuda.is_available()
+    """Whether PyTorch can reach a GPU."""
+    return why_no_cuda() is None
 
 
-def resolve_device(device: Device) -> Literal["cpu", "cuda"]:
-    if device != "cpu" and cuda_available():
-        return "cuda"
-    if device == "cuda":
-        raise InputError("device: cuda needs a GPU and a CUDA build of PyTorch; use cpu or auto")
-    return "cpu"
+def resolve_device(device: Device) -> ServingDevice:
+    """The device that `device` comes to. Serving uses `open_on_device`, which also tries it."""
+    chosen, _ = choose_device(device)
+    return chosen
 
 
 def open_network(
