@@ -8,8 +8,8 @@
     Research software, not a medical device.
   </description>
   <maintainer email="maintainers@surg-assist.example">surg_assist maintainers</maintainer>
-  <!-- The code, then the weights in models/. -->
-  <license>NOASSERTION</license>
+  <!-- The code, then the weights in models/, whose cards give the terms of each. -->
+  <license file="LICENSE">Apache-2.0</license>
   <license>CC-BY-NC-SA-4.0</license>
 
   <buildtool_depend>ament_cmake</buildtool_depend>
@@ -30,23 +30,15 @@
   <exec_depend>rosidl_default_runtime</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
 
   <!--
-    rosdep has no keys for av, onnx and safetensors, and Ubuntu's pydantic and typer are too old.
-    requirements/runtime.txt installs those, mcap and the following into a virtual environment.
+    Only what apt provides: one key for a pip package makes rosdep fail for a whole workspace on
+    Jazzy. scripts/install_python_packages puts the rest into a virtual environment.
   -->
-  <exec_depend>python3-jinja2</exec_depend>
-  <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-onnxruntime-pip</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
-  <exec_depend>python3-pil</exec_depend>
-  <exec_depend>python3-pydantic</exec_depend>
-  <exec_depend>python3-rich</exec_depend>
-  <exec_depend>python3-rosbags-pip</exec_depend>
-  <exec_depend>python3-scipy</exec_depend>
-  <exec_depend>python3-tqdm</exec_depend>
-  <exec_depend>python3-typer</exec_depend>
+  <exec_depend>python3-venv</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 
   <test_depend>lifecycle_msgs</test_depend>

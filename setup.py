@@ -1,6 +1,10 @@
 """The pip package. It takes in training/, models/ and msg/, which lie beside the source."""
 
+from pathlib import Path
+
 from setuptools import find_packages, setup
+
+BUNDLES = [manifest.parent.name for manifest in Path("models").glob("*/manifest.json")]
 
 setup(
     packages=[
@@ -18,10 +22,10 @@ setup(
         "surg_assist_training": "training",
     },
     package_data={
-        "surg_assist.evaluation.report": ["page.html"],
+        "": ["py.typed", "*.html", "*.css", "*.js", "static/*"],
         "surg_assist.interfaces": ["*.msg"],
-        "surg_assist.models": ["anticipation/*", "recogniser/*", "tips/*"],
-        "surg_assist_training.recipes": ["*.csv", "*.yaml"],
+        "surg_assist.models": [f"{bundle}/*" for bundle in BUNDLES],
+        "surg_assist_training.recipes": ["*"],
     },
     options={"build": {"build_base": "build/pip"}},  # The rest of build/ is colcon's.
 )
