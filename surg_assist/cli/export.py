@@ -2,34 +2,28 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, get_args
+from typing import Annotated
 
 import onnx
 from typer import Argument, Option
 
 from surg_assist.cli import options
 from surg_assist.errors import InputError
-from surg_assist.runtime.bundle import MANIFEST, Kind, load_bundle, shipped
+from surg_assist.runtime.bundle import MANIFEST, find_bundle, load_bundle, shipped
 
-_SHIPPED = {kind: shipped(kind) for kind in get_args(Kind)}
+_BY_DEFAULT = ("tips", "recogniser", "anticipation")
 
 
 def export(
     out: Annotated[Path, Option(help="The folder for the ONNX files.")],
     bundle: Annotated[
         str | None,
-        Argument(
-            help="A bundle's folder, or tips, recogniser or anticipation; all three if left out."
-        ),
+        Argument(help="A bundle's folder or name; tips, recogniser and anticipation if left out."),
     ] = None,
     force: options.Force = False,
 ) -> None:
     """Write each network as one ONNX file, with its weights and its configuration inside."""
-    if bundle is None:
-        paths = list(_SHIPPED.values())
-    else:
-        is_folder = (Path(bundle) / MANIFEST).exists()
-        paths = [Path(bundle) if is_folder else _SHIPPED.get(bundle, Path(bundle))]
+    paths = [shipped(name) for name in _BY_DEFAULT] if bundle is None else [find_bundle(bundle)]
     networks = {
         out / f"{name}.onnx": (loaded, name)
         for loaded in map(load_bundle, paths)

@@ -23,7 +23,7 @@ from surg_assist.stored import Stored
 MANIFEST = "manifest.json"
 WEIGHTS = "weights.safetensors"
 
-Kind = Literal["tips", "recogniser", "anticipation"]
+Kind = Literal["tips", "recogniser", "anticipation", "view_check"]
 Config = TypeVar("Config", bound=Validated)
 
 

@@ -38,6 +38,8 @@ class Observation:
     similarity: float | None = None
     weights: Array | None = None
     """How many of the map's salient cells have a flow weight in each third."""
+    frame: int = 0
+    """Its index in `source`."""
 
 
 class _Remembered:
@@ -86,11 +88,13 @@ def _played(
 def _observe(pipeline: TipPipeline, source: Path, frame: Frame, labels: Floats) -> Observation:
     result = pipeline.process(frame)
     if result is None or not result.status.ok or pipeline.maps is None:
-        return Observation(source, frame.size, labels, [], 0.0 if len(labels) else None)
+        return Observation(
+            source, frame.size, labels, [], 0.0 if len(labels) else None, frame=frame.index
+        )
     saliency = pipeline.maps.saliency
     weights, _ = np.histogram(pipeline.maps.flow_weight[saliency > 0.1], 3, (0, 1))
     score = similarity(saliency, labels, frame.size) if len(labels) else None
-    return Observation(source, frame.size, labels, result.tips, score, weights)
+    return Observation(source, frame.size, labels, result.tips, score, weights, frame.index)
 
 
 def observe(
@@ -120,16 +124,18 @@ def observe_recorded(sources: TipLabels, bag: Path) -> tuple[str, list[Observati
     if len(sources) > 1:
         raise InputError(f"a bag of results answers one source, and the labels name {len(sources)}")
     ((source, labels),), (model, results) = sources.items(), recorded_tips(bag)
-    frames = [(one.stamp_ns, one.size, tips) for one, tips in labelled_frames(source, labels)]
+    frames = [
+        (one.stamp_ns, one.size, one.index, tips) for one, tips in labelled_frames(source, labels)
+    ]
     stamps = np.array([stamp for stamp, _ in results])
     if not frames[0][0] - _JITTER_NS <= stamps[0] <= frames[-1][0] + _JITTER_NS:
         stamps += frames[0][0] - stamps[0]
     seen = []
-    for stamp, size, tips in frames:
+    for stamp, size, index, tips in frames:
         row = int(np.searchsorted(stamps, stamp + _JITTER_NS)) - 1
         result, valid = results[row][1], row >= 0 and stamp - stamps[row] <= _VALID_NS
         if valid and (result.image_width, result.image_height) != size:
             raise InputError(f"bag {bag} answers images of another size than {source}'s")
         if tips is not None:
-            seen.append(Observation(source, size, tips, result.tips if valid else []))
+            seen.append(Observation(source, size, tips, result.tips if valid else [], frame=index))
     return model, seen

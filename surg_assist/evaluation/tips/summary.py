@@ -77,7 +77,8 @@ def paired_tests(scores: dict[str, Floats]) -> dict[str, dict[str, float | None]
 
     pairs, tests = list(combinations(scores, 2)), {}
     for first, second in pairs:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
             t, p = map(float, ttest_rel(scores[first], scores[second]))
         tests[f"{first} - {second}"] = {
             "sim_difference": mean(scores[first] - scores[second]),

@@ -1,0 +1,124 @@
+"""DINOv2-small (Oquab et al., 2023) as an ONNX graph, made from its published weights.
+
+It is written with the `onnx` helpers, so that preparing the trunk needs no PyTorch.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import cv2
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from surg_assist.common import Array, Floats
+
+PATCH = 14
+WIDTH = 384
+HEADS = 6
+EPSILON = 1e-6
+INPUT_SIZE = (392, 224)
+GRID = (INPUT_SIZE[0] // PATCH, INPUT_SIZE[1] // PATCH)
+"""Columns and rows of patches."""
+TAPS = (3, 6, 9)
+"""The layers whose outputs, each normalised, are the features."""
+CHANNELS = WIDTH * len(TAPS)
+_PUBLISHED_GRID = 37
+
+Weights = Mapping[str, Array]
+
+
+def position_codes(published: Weights) -> Floats:
+    """The class token's code and then each patch's, resampled to `GRID`: tokens x `WIDTH`."""
+    codes = published["embeddings.position_embeddings"][0]
+    square = codes[1:].reshape(_PUBLISHED_GRID, _PUBLISHED_GRID, WIDTH).transpose(2, 0, 1)
+    planes = [cv2.resize(plane, GRID, interpolation=cv2.INTER_CUBIC) for plane in square]
+    return np.vstack([codes[:1], np.reshape(planes, (WIDTH, -1)).T])
+
+
+def layer_weights(published: Weights, layer: int) -> dict[str, Array]:
+    """One layer's tensors, with query, key and value joined and the layer scales folded in."""
+
+    def tensor(name: str) -> Array:
+        return published[f"encoder.layer.{layer}.{name}"]
+
+    parts = [f"attention.attention.{part}" for part in ("query", "key", "value")]
+    weights = {}
+    for kind in ("weight", "bias"):
+        weights[f"norm1.{kind}"] = tensor(f"norm1.{kind}")
+        weights[f"norm2.{kind}"] = tensor(f"norm2.{kind}")
+        weights[f"qkv.{kind}"] = np.concatenate([tensor(f"{part}.{kind}") for part in parts])
+        weights[f"widen.{kind}"] = tensor(f"mlp.fc1.{kind}")
+        attended = tensor(f"attention.output.dense.{kind}")
+        weights[f"attended.{kind}"] = (attended.T * tensor("layer_scale1.lambda1")).T
+        weights[f"narrow.{kind}"] = (tensor(f"mlp.fc2.{kind}").T * tensor("layer_scale2.lambda1")).T
+    return weights
+
+
+class _Builder:
+    def __init__(self) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[TensorProto] = []
+
+    def _name_of(self, value: str | Array) -> str:
+        if isinstance(value, str):
+            return value
+        name = f"constant_{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.ascontiguousarray(value), name))
+        return name
+
+    def node(self, kind: str, *inputs: str | Array, **attributes: Any) -> str:
+        name = f"{kind}_{len(self.nodes)}"
+        names = [self._name_of(value) for value in inputs]
+        self.nodes.append(helper.make_node(kind, names, [name], name, **attributes))
+        return name
+
+    def linear(self, x: str, weights: Weights, name: str) -> str:
+        product = self.node("MatMul", x, weights[f"{name}.weight"].T)
+        return self.node("Add", product, weights[f"{name}.bias"])
+
+    def norm(self, x: str, scale: Array, bias: Array) -> str:
+        return self.node("LayerNormalization", x, scale, bias, epsilon=EPSILON)
+
+    def part(self, x: str, start: int, end: int, axis: int) -> str:
+        return self.node("Slice", x, np.array([start]), np.array([end]), np.array([axis]))
+
+    def layer(self, x: str, weights: Weights) -> str:
+        normed = self.norm(x, weights["norm1.weight"], weights["norm1.bias"])
+        joined = self.linear(normed, weights, "qkv")
+        qkv = [self.part(joined, index * WIDTH, (index + 1) * WIDTH, 2) for index in range(3)]
+        mixed = self.node("MultiHeadAttention", *qkv, num_heads=HEADS, domain="com.microsoft")
+        x = self.node("Add", x, self.linear(mixed, weights, "attended"))
+        normed = self.norm(x, weights["norm2.weight"], weights["norm2.bias"])
+        wide = self.node("Gelu", self.linear(normed, weights, "widen"), domain="com.microsoft")
+        return self.node("Add", x, self.linear(wide, weights, "narrow"))
+
+
+def trunk_graph(published: Weights) -> onnx.ModelProto:
+    """From `image`, 1 x 3 x 224 x 392, to `features`, 1 x 16 x 28 x `CHANNELS`, in float32."""
+    graph = _Builder()
+    columns, rows = GRID
+    codes = position_codes(published)
+    kernel = published["embeddings.patch_embeddings.projection.weight"]
+    bias = published["embeddings.patch_embeddings.projection.bias"]
+    patches = graph.node("Conv", "image", kernel, bias, strides=[PATCH, PATCH])
+    patches = graph.node("Reshape", patches, np.array([1, WIDTH, rows * columns]))
+    patches = graph.node("Transpose", patches, perm=[0, 2, 1])
+    x = graph.node("Concat", published["embeddings.cls_token"], patches, axis=1)
+    x = graph.node("Add", x, codes)
+    taps = []
+    for layer in range(max(TAPS)):
+        x = graph.layer(x, layer_weights(published, layer))
+        if layer + 1 in TAPS:
+            patches = graph.part(x, 1, 1 + rows * columns, 1)
+            taps.append(graph.norm(patches, np.ones(WIDTH, "f4"), np.zeros(WIDTH, "f4")))
+    shape = [1, rows, columns, CHANNELS]
+    graph.node("Reshape", graph.node("Concat", *taps, axis=2), np.array(shape))
+    graph.nodes[-1].output[0] = "features"
+    image = helper.make_tensor_value_info("image", TensorProto.FLOAT, [1, 3, *INPUT_SIZE[::-1]])
+    features = helper.make_tensor_value_info("features", TensorProto.FLOAT, shape)
+    return helper.make_model(
+        helper.make_graph(graph.nodes, "trunk", [image], [features], graph.constants),
+        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)],
+        ir_version=8,
+    )
