@@ -1,6 +1,7 @@
 """Whether a frame continues its stream, and whether it shows anything."""
 
 from collections.abc import Callable
+from enum import Enum, auto
 
 import cv2
 import numpy as np
@@ -9,32 +10,99 @@ from surg_assist.common import Array, Image
 from surg_assist.frames.frame import NANOSECONDS, Frame, resize
 from surg_assist.results.types import State, Status
 
+_TOLERANCE_NS = NANOSECONDS
+"""How far a stamp may stray before it has jumped."""
 _DARK = 16
 _FLAT = 3
 _CAPTION_SHARE = 0.03
 """A recorder's caption on a black picture is no view."""
 
 
+class Verdict(Enum):
+    """What a stamp means for its stream."""
+
+    CONTINUES = auto()
+    """It follows on from the last one."""
+    DROPPED = auto()
+    """It is repeated, or up to a second early."""
+    DOUBTED = auto()
+    """It has jumped. It is dropped, and the next stamp shows whether it was a lone outlier."""
+    RESUMES = auto()
+    """It follows on from the doubted stamp, which ended a pause. The history stays."""
+    RESTARTS = auto()
+    """The stamps have gone back, or past the longest pause. A new epoch begins."""
+
+    @property
+    def admitted(self) -> bool:
+        return self not in (Verdict.DROPPED, Verdict.DOUBTED)
+
+
 class StreamClock:
+    """The rules for stamps, which every pipeline, node and replay follows.
+
+    A stamp has jumped if it is over a second before the last one, or over a second after the one
+    that the stream's rate leads us to expect. A jump counts only if the next stamp follows it.
+    """
+
     def __init__(self, max_pause: float) -> None:
         self._max_pause_ns = max_pause * NANOSECONDS
         self.reset()
 
     def reset(self, last_ns: int | None = None) -> None:
+        """Forget the stream, or take up one that had reached `last_ns`."""
         self._last_ns = last_ns
+        self._has_history = last_ns is not None
+        self._period_ns: int | None = None
+        self._doubted_ns: int | None = None
+
+    def _is_forward(self, gap_ns: int) -> bool:
+        return 0 < gap_ns <= self._max_pause_ns
+
+    def _is_expected(self, gap_ns: int) -> bool:
+        on_time = self._period_ns is None or gap_ns <= self._period_ns + _TOLERANCE_NS
+        return on_time and self._is_forward(gap_ns)
+
+    def _confirms(self, jump_ns: int, gap_ns: int) -> bool:
+        """Whether a stamp follows on from a jump. Both are counted from the last good stamp."""
+        same_side = jump_ns * gap_ns > 0
+        return same_side and self._is_forward(gap_ns - jump_ns)
+
+    def _advance(self, stamp_ns: int, period_ns: int | None) -> None:
+        self._last_ns = stamp_ns
+        self._period_ns = period_ns
+        self._has_history = period_ns is not None
+
+    def judge(self, stamp_ns: int) -> Verdict:
+        """Take in the stream's next stamp."""
+        if self._last_ns is None:
+            self._advance(stamp_ns, None)
+            return Verdict.CONTINUES
+        gap_ns = stamp_ns - self._last_ns
+        doubted_ns = self._doubted_ns
+        self._doubted_ns = None
+        if self._is_expected(gap_ns):
+            self._advance(stamp_ns, gap_ns)
+            return Verdict.CONTINUES
+        if doubted_ns is not None and self._confirms(doubted_ns - self._last_ns, gap_ns):
+            was_pause = self._is_forward(doubted_ns - self._last_ns)
+            self._advance(stamp_ns, stamp_ns - doubted_ns)
+            return Verdict.RESUMES if was_pause else Verdict.RESTARTS
+        if -_TOLERANCE_NS <= gap_ns <= 0:
+            return Verdict.DROPPED
+        if not self._has_history:  # One stamp is no better evidence than another.
+            self._advance(stamp_ns, None)
+            return Verdict.RESTARTS
+        self._doubted_ns = stamp_ns
+        return Verdict.DOUBTED
 
     def admit(self, stamp_ns: int, new_epoch: Callable[[], object]) -> bool:
-        """False for a repeated or slightly early stamp, whose frame is dropped.
-
-        One that is over a second back, or past the longest pause, first calls `new_epoch`.
-        """
-        gap = 1 if self._last_ns is None else stamp_ns - self._last_ns
-        if -NANOSECONDS <= gap <= 0:
-            return False
-        if not 0 < gap <= self._max_pause_ns:
-            new_epoch()
-        self._last_ns = stamp_ns
-        return True
+        """Whether the stamp's frame is to be used. One that restarts first calls `new_epoch`."""
+        verdict = self.judge(stamp_ns)
+        if verdict == Verdict.RESTARTS:
+            period_ns = self._period_ns
+            new_epoch()  # It may reset this clock.
+            self._advance(stamp_ns, period_ns)
+        return verdict.admitted
 
 
 class StampFiller:

@@ -9,6 +9,8 @@ from surg_assist.signals import STOP_SIGNALS, StopRequest
 
 REFUSED = 2
 """The exit status of a node that can't use its configuration or its input file."""
+DEVICE_LOST = 3
+"""The exit status of a node whose GPU failed. A new process may do better."""
 
 
 def main(name: str) -> NoReturn:
@@ -23,6 +25,7 @@ def main(name: str) -> NoReturn:
     from rclpy.signals import SignalHandlerOptions
 
     from surg_assist.errors import InputError, blame
+    from surg_assist.runtime.devices import DeviceLost
 
     cv2.setNumThreads(1)  # The pictures are small, and OpenCV's idle threads spin.
     status = 0
@@ -34,10 +37,15 @@ def main(name: str) -> NoReturn:
             node = node_class()
         executor = SingleThreadedExecutor()
         executor.add_node(node)
-        while not stop.is_set and not node.finished:
-            executor.spin_once(timeout_sec=0.1)
-        node.close()
+        try:
+            while not stop.is_set and not node.finished:
+                executor.spin_once(timeout_sec=0.1)
+        finally:
+            node.close()
         node.destroy_node()
+    except DeviceLost as error:
+        print(f"{name}: error: {error}", file=sys.stderr)
+        status = DEVICE_LOST
     except InputError as error:
         print(f"{name}: error: {error}", file=sys.stderr)
         status = REFUSED

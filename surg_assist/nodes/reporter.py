@@ -19,8 +19,11 @@ _RATE_WINDOW = 5.0
 
 
 class Reporter:
+    """Keeps a node's latest status, and tells planners, the log and /diagnostics of it."""
+
     def __init__(self, node: Node, valid_for: float) -> None:
-        self._node, self._valid_for = node, valid_for
+        self._node = node
+        self._valid_for = valid_for
         self._instance_id = str(uuid.uuid4())
         self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._results: deque[float] = deque(maxlen=4096)
@@ -38,7 +41,8 @@ class Reporter:
                 self._node.get_logger().info(text)
             else:
                 self._node.get_logger().warning(text)
-        self.status, self.published_at = status, time.monotonic()
+        self.status = status
+        self.published_at = time.monotonic()
         if status.ok:
             self._results.append(self.published_at)
 
@@ -53,13 +57,18 @@ class Reporter:
             valid_for=Duration(seconds=valid_for(status, self._valid_for)).to_msg(),
         )
 
-    def diagnose(self, values: dict[str, str], warnings: Sequence[str] = ()) -> None:
-        """Each of `warnings` is logged when it first appears."""
+    def warn(self, warnings: Sequence[str]) -> None:
+        """Log those of the warnings now in force that are new."""
         for warning in warnings:
             if warning not in self._warned:
                 self._node.get_logger().warning(warning)
         self._warned = warnings
-        state, since = self.status.state, time.monotonic() - _RATE_WINDOW
+
+    def diagnose(self, values: dict[str, str], warnings: Sequence[str] = ()) -> None:
+        """Each of `warnings` is also logged, when it first appears."""
+        self.warn(warnings)
+        state = self.status.state
+        since = time.monotonic() - _RATE_WINDOW
         rate = sum(moment > since for moment in self._results) / _RATE_WINDOW
         values = {"state": state.name, "results_per_second": f"{rate:.1f}", **values}
         trouble = DiagnosticStatus.ERROR if state in _ERRORS else DiagnosticStatus.WARN
