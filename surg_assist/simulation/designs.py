@@ -12,6 +12,8 @@ from surg_assist.simulation.surfaces import cut, lettered, metal, plastic
 
 @dataclass(frozen=True)
 class Part:
+    """One rigid piece of an instrument."""
+
     skin: Floats
     length: float
     radius: float
@@ -21,6 +23,8 @@ class Part:
 
 @dataclass(frozen=True)
 class Design:
+    """The parts of one instrument."""
+
     shaft: Floats | None
     links: list[Part]
     """From the shaft outwards."""
@@ -29,6 +33,10 @@ class Design:
     size: float = 1.0
     port: Floats | None = None
     """The skin of a trocar's sleeve around the shaft, if that reaches into the view."""
+    radius: float | None = None
+    """Of a microsurgical shaft, in the scene's units. Others are as near or far as chance has it."""
+    laparoscopic: bool = True
+    """False for what is plainly none of the tools of a cholecystectomy."""
 
 
 def _shaft(rng: Generator, steel: Floats, dark_share: float) -> Floats:
@@ -73,7 +81,8 @@ def _wristed(rng: Generator, steel: Floats) -> Design:
         link(rng.uniform(1.0, 2.4), rng.uniform(0.9, 1), 0),
         link(rng.uniform(1.4, 2.8), rng.uniform(0.7, 0.95), 0.45),
     ]
-    return Design(_shaft(rng, steel, 0.92), links, _jaw(rng, steel, rng.uniform(1.8, 4), 0.4), 1.2)
+    shaft = _shaft(rng, steel, 0.92)
+    return Design(shaft, links, _jaw(rng, steel, rng.uniform(1.8, 4), 0.4), 1.2, laparoscopic=False)
 
 
 def _hook(rng: Generator, steel: Floats) -> Design:
@@ -95,15 +104,62 @@ def _rod(rng: Generator, steel: Floats) -> Design:
 def _tweezers(rng: Generator, steel: Floats) -> Design:
     polished = metal(rng, steel * rng.uniform(0.25, 1.5), 160, polish=rng.uniform(1, 2.2))
     prong = cut(polished, rng.uniform(0.05, 0.25), 0.02)
-    return Design(None, [], Part(prong, 0, 1), rng.uniform(0.4, 0.8))
+    return Design(None, [], Part(prong, 0, 1), rng.uniform(0.4, 0.8), laparoscopic=False)
 
 
-Setting = Literal["mixed", "laparoscopy", "dry lab"]
+def _polished(rng: Generator, steel: Floats, length: int = 48) -> Floats:
+    return metal(rng, steel * rng.uniform(0.3, 1.4), length, polish=rng.uniform(0.8, 2))
+
+
+def _needle(rng: Generator, steel: Floats) -> Design:
+    """A cannula, a spatula or a chopper: a wire, often bent."""
+    skin = _polished(rng, steel, 160)
+    links = [Part(cut(skin, rng.uniform(0.6, 1), 0.02), rng.uniform(10, 40), 1, 0.35)]
+    if rng.random() < 0.3:
+        links.append(Part(cut(skin), rng.uniform(2, 5), 0.8, 0.9))
+    hub = cut(plastic(rng, rng.uniform(60, 240, 3)), 0.7, 0.02) if rng.random() < 0.3 else None
+    radius = rng.uniform(1.2, 3.8)
+    return Design(cut(skin, blunt=0.01), links, None, port=hub, radius=radius, laparoscopic=False)
+
+
+def _handpiece(rng: Generator, steel: Floats) -> Design:
+    """For phacoemulsification or aspiration: a steel tube in a coloured, translucent sleeve."""
+    colours = [(200, 130, 60), (190, 110, 150), (70, 140, 220), (190, 190, 190), (120, 170, 90)]
+    colour = np.array(colours[rng.integers(len(colours))]) * rng.uniform(0.5, 1.15)
+    tube = _polished(rng, steel, 160)
+    skin = plastic(rng, colour, 160)
+    core = rng.uniform(0.1, 0.7)
+    skin[7:17] = (1 - core) * skin[7:17] + core * tube[7:17]
+    links = [
+        Part(cut(skin, 0.75, 0.1), rng.uniform(4, 10), 1),
+        Part(cut(tube, rng.uniform(0.5, 1), 0.2), rng.uniform(0.6, 2.5), 0.55, 0.15),
+    ]
+    return Design(cut(skin, blunt=0.01), links, None, radius=rng.uniform(4, 10), laparoscopic=False)
+
+
+def _knife(rng: Generator, steel: Floats) -> Design:
+    skin = _polished(rng, steel)
+    blade = Part(cut(skin, 1, 0.01), rng.uniform(1.5, 5), rng.uniform(1.1, 2.2), 0.2)
+    point = Part(cut(skin, 0.03, 0.02), rng.uniform(3, 6), blade.radius)
+    shaft = cut(_polished(rng, steel, 160), blunt=0.01)
+    return Design(shaft, [blade, point], None, radius=rng.uniform(3, 7), laparoscopic=False)
+
+
+def _micro_forceps(rng: Generator, steel: Floats) -> Design:
+    skin = _polished(rng, steel, 160)
+    jaw = Part(cut(skin, rng.uniform(0.25, 0.7), 0.03), rng.uniform(6, 18), 0.55, 0.2)
+    return Design(cut(skin, blunt=0.01), [], jaw, radius=rng.uniform(2, 6), laparoscopic=False)
+
+
+Setting = Literal["mixed", "laparoscopy", "dry lab", "eye", "microsurgery"]
 _KINDS = [_grasper, _wristed, _hook, _rod, _tweezers, _bipolar]
+_KINDS += [_needle, _handpiece, _knife, _micro_forceps]
 _SHARES: dict[Setting, list[float]] = {
     "mixed": [0.37, 0.32, 0.08, 0.09, 0.08, 0.06],
     "laparoscopy": [0.3, 0.14, 0.42, 0.08, 0.03, 0.03],
     "dry lab": [0.12, 0.12, 0, 0.06, 0.7, 0],
+    "eye": [0, 0, 0, 0.02, 0.1, 0, 0.42, 0.28, 0.07, 0.11],
+    "microsurgery": [0.05, 0.03, 0, 0.15, 0.4, 0.02, 0.18, 0, 0.04, 0.13],
 }
 
 
@@ -112,4 +168,4 @@ def random_design(rng: Generator, ambient: Floats, setting: Setting) -> Design:
     reflected = rng.uniform(0, 0.6)
     tint = 1 - reflected + reflected * ambient / max(float(ambient.mean()), 1)
     steel = rng.uniform(35, 185) * tint * rng.uniform(0.95, 1.05, 3)
-    return _KINDS[rng.choice(len(_KINDS), p=_SHARES[setting])](rng, steel)
+    return _KINDS[rng.choice(len(_SHARES[setting]), p=_SHARES[setting])](rng, steel)

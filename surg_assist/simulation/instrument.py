@@ -13,6 +13,8 @@ from surg_assist.simulation.noise import Wander
 
 @dataclass(frozen=True)
 class Segment:
+    """A part as it lies in the picture."""
+
     skin: Floats
     near: Floats
     far: Floats
@@ -50,14 +52,16 @@ def _draw(layer: Floats, segment: Segment) -> None:
 
 
 class Instrument:
+    """A design with a place, a size and a way of moving."""
+
     def __init__(
         self, rng: Generator, design: Design, size: tuple[int, int], unit: float, side: float
     ) -> None:
         """`side` is the direction, in radians from the view's centre, that it comes from."""
-        self._design = design
+        self.design = design
         near = rng.random() < 0.1  # Right in front of the lens.
         radius = rng.uniform(19, 30) if near else np.exp(rng.uniform(np.log(4.5), np.log(19)))
-        self.radius = float(radius * design.size * unit)
+        self.radius = float((design.radius or radius * design.size) * unit)
         spread = rng.choice([0.25, 0.42])
         extent = np.array(size)
         self._home: Floats = extent * (
@@ -65,6 +69,8 @@ class Instrument:
         )
         self._port = extent / 2 + _direction(side) * np.hypot(*extent) * 0.72
         self._perspective = np.exp(rng.uniform(0, np.log(min(60 / radius, 6))))
+        if design.radius:  # A microscope has almost no perspective, but handles thicken.
+            self._perspective = min(self._perspective, 2.2)
         self._foreshortening = rng.uniform(0.65, 1.1)
         resting = rng.random() < 0.12
         self._path = Wander(rng, 0.0 if resting else rng.uniform(6, 30) * unit)
@@ -72,6 +78,10 @@ class Instrument:
         self._pose = np.clip(rng.normal(size=5), -2, 2)
         self._sleeve_end = rng.uniform(0.5, 0.9)
         self._splay = rng.choice([0.6, 1.2, 2.5])
+
+    def work_at(self, point: Floats) -> None:
+        """Put the tip there at time zero."""
+        self._home = point
 
     def tip(self, time: float) -> Floats:
         """The end of the tool, or the midpoint of its two jaws' ends."""
@@ -82,7 +92,9 @@ class Instrument:
         return float(np.arctan2(*(self.tip(time) - self._port)[::-1]))
 
     def _segments(self, time: float) -> list[Segment]:
-        tip, radius, design = self.tip(time), self.radius, self._design
+        tip = self.tip(time)
+        radius = self.radius
+        design = self.design
         pose = self._pose + self._joints(time)
         opening = 0.32 * max(float(pose[-1]) + 0.2, 0)
         heading = self.heading(time)

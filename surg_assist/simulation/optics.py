@@ -9,11 +9,15 @@ from surg_assist.simulation.noise import blend, field, ramp, shade
 
 
 class Optics:
-    def __init__(self, rng: Generator, size: tuple[int, int], unit: float) -> None:
+    """One random scope. It has a round black border with the chance `bordered`."""
+
+    def __init__(
+        self, rng: Generator, size: tuple[int, int], unit: float, bordered: float = 0.45
+    ) -> None:
         width, height = size
         x, y = np.meshgrid(np.arange(width, dtype="f4"), np.arange(height, dtype="f4"))
         self._centre = np.array(size) * rng.uniform(0.46, 0.54, 2)
-        self._radius = rng.uniform(0.33, 0.55) * width if rng.random() < 0.45 else np.inf
+        self._radius = rng.uniform(0.33, 0.55) * width if rng.random() < bordered else np.inf
         distance = np.hypot(x - float(self._centre[0]), y - float(self._centre[1]))
         light = np.exp(
             rng.uniform(0, 0.25) * field(rng, width, height, 130 * unit)

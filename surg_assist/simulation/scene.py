@@ -8,7 +8,8 @@ import numpy as np
 from numpy.random import Generator
 
 from surg_assist.common import Floats, Image
-from surg_assist.simulation.designs import Setting, random_design
+from surg_assist.simulation.designs import Design, Setting, random_design
+from surg_assist.simulation.eye import Eye
 from surg_assist.simulation.instrument import Instrument
 from surg_assist.simulation.lures import add_lures, add_strands
 from surg_assist.simulation.noise import Wander, blend, field, ramp, shade
@@ -18,18 +19,26 @@ from surg_assist.simulation.tissue import paint_tissue
 
 _WARP_GRID = 8
 _EXPOSURE = 0.03
+_EYE_SHARE = 0.7
 
 
 @dataclass(frozen=True)
 class Rendering:
+    """One frame of a scene, with its exact labels."""
+
     image: Image
     tips: Floats
     """A row of x and y for each tip in view."""
     mask: Floats
     """How much of each pixel is instrument."""
+    headings: Sequence[float] = ()
+    """For each tip, the direction in radians from its port to it."""
+    designs: Sequence[Design] = ()
 
 
 class Scene:
+    """A random operation, which can be rendered at any time."""
+
     def __init__(
         self,
         rng: Generator,
@@ -38,38 +47,47 @@ class Scene:
         patches: Sequence[Image] = (),
         backdrop: Image | None = None,
         dry_lab: bool = False,
+        microscope: bool = False,
+        meeting: bool = False,
     ) -> None:
         """Tissue is made from `patches` of real tissue, or made up if there are none.
 
         A `backdrop` of the scene's size replaces it. That has been through a scope already, so
         it only gains lures, and at time zero it is not displaced. A `dry_lab` has a phantom
-        in place of tissue, and mostly microsurgical instruments.
+        in place of tissue, and mostly microsurgical instruments. A `microscope` shows an eye or
+        tissue, with thin instruments and shallow focus. With `meeting`, two tips start close.
         """
-        self._size = width, height = size
-        self._unit = unit = float(np.sqrt(width * height)) / 288
-        self._optics = Optics(rng, size, unit) if backdrop is None else None
+        width, height = size
+        unit = float(np.sqrt(width * height)) / 288
+        self._size = size
+        self._unit = unit
+        bordered = 0.12 if microscope else 0.45
+        self._optics = Optics(rng, size, unit, bordered) if backdrop is None else None
+        self._eye = Eye(rng, size, unit) if microscope and rng.random() < _EYE_SHARE else None
         self._tissue: Floats
+        setting: Setting
         if backdrop is not None:
             self._tissue = backdrop.astype(np.float32)
+            setting = "microsurgery" if microscope else "laparoscopy"
+            self._eye = None
         elif dry_lab:
             self._tissue = paint_phantom(rng, width, height, unit)
+            setting = "dry lab"
+        elif self._eye:
+            self._tissue = self._eye.paint(rng)
+            setting = "eye"
         else:
             self._tissue = paint_tissue(rng, width, height, unit, patches)
-        ambient = np.array(cv2.mean(self._tissue)[:3])
-        setting: Setting = "dry lab" if dry_lab else "mixed" if backdrop is None else "laparoscopy"
-        first = rng.choice([0, np.pi]) + rng.normal(0, 0.6)
-        sides = [first, first + np.pi + rng.normal(0, 0.7), *rng.uniform(0, 7, instruments)]
-        if dry_lab and rng.random() < 0.5:  # Both hands on one side.
-            sides[1] = first + rng.normal(0, 0.8)
-        self._instruments = [
-            Instrument(rng, random_design(rng, ambient, setting), size, unit, side)
-            for side in sides[:instruments]
-        ]
+            setting = "microsurgery" if microscope else "mixed"
+        self._instruments = self._new_instruments(rng, instruments, setting)
+        if meeting and instruments > 1:
+            first, second = self._instruments[:2]
+            second.work_at(first.tip(0) + rng.normal(0, 16 * unit, 2))
         if dry_lab:
             for tool in self._instruments:
                 if rng.random() < 0.5:
                     add_workpiece(rng, self._tissue, tool.tip(0), unit)
-        else:
+        elif not self._eye:
             self._add_lures(rng.spawn(1)[0])
         self._drags = rng.uniform(0.2, 0.9, instruments) * (rng.random(instruments) < 0.4)
         self._reaches = rng.uniform(15, 60, instruments) * unit
@@ -89,6 +107,28 @@ class Scene:
         if not dry_lab and rng.random() < 0.5:  # Instruments are as dark as the tissue behind.
             light = cv2.blur(self._tissue[..., 2], (round(60 * unit),) * 2) / 170
             self._dimming *= np.clip(light, 0.25, 1.2)
+        self._focus_depth = rng.uniform(60, 250) * unit if microscope else None
+        if self._eye:
+            self._buried[:] = False
+            self._drags *= 0.2
+
+    def _new_instruments(self, rng: Generator, count: int, setting: Setting) -> list[Instrument]:
+        ambient = np.array(cv2.mean(self._tissue)[:3])
+        first = rng.choice([0, np.pi]) + rng.normal(0, 0.6)
+        sides = [first, first + np.pi + rng.normal(0, 0.7), *rng.uniform(0, 7, count)]
+        if setting == "dry lab" and rng.random() < 0.5:  # Both hands on one side.
+            sides[1] = first + rng.normal(0, 0.8)
+        if setting in ("eye", "microsurgery"):
+            sides[0] = rng.uniform(0, 2 * np.pi)
+            sides[1] = sides[0] + rng.choice([-1, 1]) * rng.uniform(0.7, 3)
+        tools = [
+            Instrument(rng, random_design(rng, ambient, setting), self._size, self._unit, side)
+            for side in sides[:count]
+        ]
+        if self._eye:
+            for tool in tools:
+                tool.work_at(self._eye.centre + rng.normal(0, 0.42 * self._eye.radius, 2))
+        return tools
 
     def _add_lures(self, rng: Generator) -> None:
         self._tissue = add_lures(rng, self._tissue, self._unit)
@@ -119,12 +159,26 @@ class Scene:
                 distance = cv2.magnitude(*cv2.split(self._pixels - tool.tip(time).astype("f4")))
                 depth = 0.8 * min(tool.radius, 14 * self._unit)
                 layer *= cv2.merge([ramp(np.asarray(distance, "f4") / depth - 0.5)] * 4)
+        if self._eye:
+            layer *= cv2.merge([self._eye.clearness] * 4)
+        if self._focus_depth and self._instruments:
+            layer = self._defocused(layer, self._instruments[0].tip(time), self._focus_depth)
         sigma_x, sigma_y = (self._tool_blur + speed / 2 + 0.2).tolist()
         return np.asarray(cv2.GaussianBlur(layer, (0, 0), sigma_x, sigmaY=sigma_y), np.float32)
 
-    def _in_view(self, point: Floats) -> bool:
-        inside = bool((point >= 0).all() and (point < self._size).all())
-        return inside and (self._optics is None or self._optics.shows(point))
+    def _defocused(self, layer: Floats, focus: Floats, depth: float) -> Floats:
+        """A handle rises towards the microscope, and out of its focus."""
+        distance = cv2.magnitude(*cv2.split(self._pixels - focus.astype("f4")))
+        share = ramp(np.asarray(distance, "f4") / depth - 0.4)
+        blurred = cv2.blur(layer, (round(9 * self._unit),) * 2)
+        return np.asarray(cv2.blendLinear(blurred, layer, share, 1 - share), np.float32)
+
+    def _in_view(self, point: Floats, open_view: Floats) -> bool:
+        if (point < 0).any() or (point >= self._size).any():
+            return False
+        if self._optics:
+            return self._optics.shows(point)
+        return bool(open_view[int(point[1]), int(point[0])] > 0.5)
 
     def render(self, time: float) -> Rendering:
         x, y = cv2.split(self._pixels - self.tissue_motion(time))
@@ -136,12 +190,18 @@ class Scene:
         lit = (1 - depth * cv2.blur(shadow, (round(11 * self._unit),) * 2)) * (1 - mask)
         tools = np.asarray(cv2.cvtColor(layer, cv2.COLOR_BGRA2BGR), np.float32)
         scene = shade(np.asarray(tissue, np.float32), lit) + shade(tools, self._dimming)
-        tips = [tool.tip(time) for tool in self._instruments]
         if self._optics is None:
             # Keep the backdrop's black border in front of the instruments.
             open_view = ramp(cv2.blur(self._tissue[..., 2], (5, 5)) / 10 - 2)
             image = cv2.convertScaleAbs(blend(self._tissue, scene, open_view))
-            tips = [t for t in tips if self._in_view(t) and open_view[int(t[1]), int(t[0])] > 0.5]
-            return Rendering(image, np.reshape(tips, (-1, 2)), mask * open_view)
-        visible = np.reshape([tip for tip in tips if self._in_view(tip)], (-1, 2))
-        return Rendering(self._optics(scene), visible, mask * self._optics.aperture)
+        else:
+            open_view = self._optics.aperture
+            image = self._optics(scene)
+        shown = [tool for tool in self._instruments if self._in_view(tool.tip(time), open_view)]
+        return Rendering(
+            image=image,
+            tips=np.reshape([tool.tip(time) for tool in shown], (-1, 2)),
+            mask=mask * open_view,
+            headings=[tool.heading(time) for tool in shown],
+            designs=[tool.design for tool in shown],
+        )
