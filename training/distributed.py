@@ -1,15 +1,19 @@
 """Data-parallel training under `torchrun`. Without it there is one process, and nothing is sent."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import TypeVar
 
 import torch
+from numpy.random import Generator
 from torch import Tensor, distributed, nn
+from torch.nn.parallel import DistributedDataParallel
 
 Value = TypeVar("Value")
+Loss = Callable[[Generator], Tensor]
+"""Draws a batch with the generator that it is given, and returns the batch's loss."""
 _PATIENCE = timedelta(hours=12)
 """A process may wait while another decodes a whole data set."""
 
@@ -50,11 +54,31 @@ def follow_leader(network: nn.Module) -> None:
         network.load_state_dict(from_leader({k: v.cpu() for k, v in network.state_dict().items()}))
 
 
+class _Objective(nn.Module):
+    """A network and its loss as one module, since `DistributedDataParallel` watches `forward`."""
+
+    def __init__(self, network: nn.Module, loss: Loss) -> None:
+        super().__init__()
+        self.network = network
+        self._loss = loss
+
+    def forward(self, rng: Generator) -> Tensor:
+        return self._loss(rng)
+
+
+def in_parallel(network: nn.Module, loss: Loss) -> Loss:
+    """`loss`, whose backward pass averages the gradients of `network` over all processes."""
+    if world_size() == 1:
+        return loss
+    return DistributedDataParallel(
+        _Objective(network, loss),
+        broadcast_buffers=False,  # A recurrent state belongs to the process's own sequence.
+        find_unused_parameters=True,  # Not every loss trains every head.
+    )
+
+
 def average_gradients(weights: list[Tensor]) -> None:
-    gradients = [one.grad for one in weights if one.grad is not None]
-    if world_size() > 1:
-        flat = torch.cat([gradient.flatten() for gradient in gradients]) / world_size()
-        distributed.all_reduce(flat)
-        parts = torch.split(flat, [gradient.numel() for gradient in gradients])
-        for gradient, part in zip(gradients, parts, strict=True):
-            gradient.copy_(part.view(gradient.shape))
+    """For a training loop of your own. `fit` uses `in_parallel`."""
+    for one in weights:
+        if one.grad is not None and world_size() > 1:
+            distributed.all_reduce(one.grad.div_(world_size()))

@@ -13,13 +13,17 @@ from surg_assist.frames.tool_table import ToolTable
 
 
 class CachedFrames:
-    """Labels may outlast the video by a moment, so `count` may be less than the rows."""
+    """One operation's frames as JPEG files.
+
+    Labels may outlast the video by a moment, so `count` may be less than the rows.
+    """
 
     def __init__(self, path: Path, table: ToolTable, work: Path, size: tuple[int, int]) -> None:
         self._folder = work / "frames" / path.parent.name / operation_name(path)
         record = self._folder / "count"
         if not record.exists():
-            video, count = video_of(path), 0
+            video = video_of(path)
+            count = 0
             for frame in tqdm(frames_of_table(video, table), video.name, len(table.seconds)):
                 picture = resize(frame.image, *size)
                 with replacing(self.path(count)) as partial:

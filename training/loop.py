@@ -17,7 +17,7 @@ from tqdm import tqdm
 from surg_assist.common import Array
 from surg_assist.errors import blame
 from surg_assist.files import replacing
-from surg_assist_training.distributed import follow_leader, from_leader, rank
+from surg_assist_training.distributed import follow_leader, from_leader, in_parallel, rank
 from surg_assist_training.optimiser import Optimiser, Schedule
 from surg_assist_training.stopping import Progress
 
@@ -56,6 +56,56 @@ def _resume(checkpoint: Path, network: nn.Module, optimiser: Optimiser) -> Progr
         return Progress(**saved)
 
 
+class _Journal:
+    """What the leading process writes as it trains: the progress bar, the log and checkpoints."""
+
+    def __init__(
+        self,
+        stack: ExitStack,
+        log_folder: Path,
+        checkpoint: Path,
+        first_step: int,
+        last_step: int,
+    ) -> None:
+        self._checkpoint = checkpoint
+        self._last_step = last_step
+        self._saved_at = time.monotonic()
+        self._log = stack.enter_context(SummaryWriter(str(log_folder), purge_step=first_step))
+        self._bar = stack.enter_context(
+            tqdm(
+                desc=log_folder.name,
+                total=last_step,
+                initial=first_step - 1,
+                mininterval=0.5 if sys.stderr.isatty() else 30,
+                maxinterval=60,
+            )
+        )
+
+    def note(self, progress: Progress, loss: float, scores: dict[str, float]) -> None:
+        self._log.add_scalar("loss", loss, progress.step)
+        for key, score in scores.items():
+            self._log.add_scalar(f"validation/{key}", score, progress.step)
+        self._bar.set_postfix({"loss": loss, **progress.scores}, refresh=False)
+        self._bar.update()
+
+    def save_is_due(self, step: int) -> bool:
+        return step == self._last_step or time.monotonic() - self._saved_at > CHECKPOINT_SECONDS
+
+    def save(self, network: nn.Module, optimiser: Optimiser, progress: Progress) -> None:
+        state = {"network": network.state_dict(), "optimiser": optimiser.state()}
+        with replacing(self._checkpoint) as partial:
+            torch.save(state | vars(progress), partial)
+        self._saved_at = time.monotonic()
+
+
+def _leaders_scores(
+    network: nn.Module, validate: Callable[[], dict[str, float]]
+) -> dict[str, float]:
+    network.eval()
+    with torch.no_grad():
+        return from_leader(validate() if rank() == 0 else {})
+
+
 def fit(
     network: nn.Module,
     loss: Callable[[Generator], Tensor],
@@ -71,47 +121,32 @@ def fit(
     resumed run ends with the same weights as one that was never stopped.
     """
     network.to(run.device)
-    optimiser, rule = Optimiser(network, schedule), schedule.early_stopping
+    optimiser = Optimiser(network, schedule)
+    rule = schedule.early_stopping
     checkpoint = run.work / "checkpoints" / f"{name}.pt"
-    progress, saved_at = _resume(checkpoint, network, optimiser), time.monotonic()
-    first = schedule.steps if progress.stopped(rule) else progress.step
+    progress = _resume(checkpoint, network, optimiser)
+    steps = range(0) if progress.stopped(rule) else range(progress.step + 1, schedule.steps + 1)
     follow_leader(network)
-    leading = rank() == 0 and first < schedule.steps
+    shared_loss = in_parallel(network, loss) if steps else loss
     with ExitStack() as stack:
-        if leading:
-            folder = str(run.work / "tensorboard" / name)
-            log = stack.enter_context(SummaryWriter(folder, purge_step=first + 1))
-        steps = tqdm(
-            range(first + 1, schedule.steps + 1),
-            name,
-            schedule.steps,
-            initial=first,
-            mininterval=0.5 if sys.stderr.isatty() else 30,
-            maxinterval=60,
-            disable=not leading,
-        )
-        for step in stack.enter_context(steps):
+        journal = None
+        if steps and rank() == 0:
+            log_folder = run.work / "tensorboard" / name
+            journal = _Journal(stack, log_folder, checkpoint, steps[0], steps[-1])
+        for step in steps:
             network.train()
             with run.autocast():
-                value = loss(np.random.default_rng([seed, step, rank()]))
+                value = shared_loss(np.random.default_rng([seed, step, rank()]))
             optimiser.descend(value, schedule.factor(step) * progress.rate)
-            progress.step, scores = step, {}
+            progress.step = step
+            scores = {}
             if step == schedule.steps or step % schedule.validate_every == 0:
-                network.eval()
-                with torch.no_grad():
-                    scores = from_leader(validate() if leading else {})
+                scores = _leaders_scores(network, validate)
                 progress.record(scores, network, rule)
-            if leading:
-                log.add_scalar("loss", value.item(), step)
-                for key, score in scores.items():
-                    log.add_scalar(f"validation/{key}", score, step)
-                steps.set_postfix({"loss": value.item(), **progress.scores}, refresh=False)
-                last = step == schedule.steps
-                if scores or last or time.monotonic() - saved_at > CHECKPOINT_SECONDS:
-                    state = {"network": network.state_dict(), "optimiser": optimiser.state()}
-                    with replacing(checkpoint) as partial:
-                        torch.save(state | vars(progress), partial)
-                    saved_at = time.monotonic()
+            if journal:
+                journal.note(progress, value.item(), scores)
+                if scores or journal.save_is_due(step):
+                    journal.save(network, optimiser, progress)
             if progress.stopped(rule):
                 break
     if progress.best is not None:

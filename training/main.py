@@ -1,6 +1,7 @@
 """The `surg-assist-train` command."""
 
 import importlib.util
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -8,10 +9,19 @@ from typer import Argument, Option
 
 from surg_assist.cli.app import new_app, run_app
 from surg_assist.errors import InputError
-from surg_assist.runtime.backends import resolve_device
+from surg_assist.runtime.devices import choose_device
 from surg_assist.settings import Device
 
 app = new_app()
+
+
+def _require_torch() -> None:
+    if not importlib.util.find_spec("torch"):
+        raise InputError("training needs PyTorch: run make setup, or pip install '.[train]'")
+    import torch
+
+    if torch.__version__ < "2.5.0a0":  # It compares as a version. Older ones fail at the export.
+        raise InputError(f"training needs PyTorch 2.5 or newer, and this is {torch.__version__}")
 
 
 @app.command()
@@ -30,21 +40,28 @@ def train(
     force: Annotated[bool, Option("--force", help="Overwrite an earlier bundle.")] = False,
 ) -> None:
     """Train a bundle. If it is stopped, the same command carries on from the last checkpoint."""
-    if not importlib.util.find_spec("torch"):
-        raise InputError("training needs PyTorch: run make setup, or pip install '.[train]'")
+    _require_torch()
     from surg_assist_training.cookbook import cook
     from surg_assist_training.distributed import process_group, world_size
     from surg_assist_training.loop import Run
 
-    chosen = resolve_device(device)
+    chosen, warnings = choose_device(device)
+    for warning in warnings:
+        print(f"warning: {warning}", file=sys.stderr)
     gpu = chosen == "cuda"
-    together = gpu if together is None else together
-    mixed = gpu if mixed_precision is None else mixed_precision
     with process_group(chosen):
         if jobs > 1 and world_size() > 1:
             raise InputError("--jobs can't be combined with torchrun")
-        work = Path(f"{out.resolve()}.work")
-        cook(recipe, Run(data, work, chosen, jobs, init, together, mixed), out, force)
+        run = Run(
+            data=data,
+            work=Path(f"{out.resolve()}.work"),
+            device=chosen,
+            jobs=jobs,
+            init=init,
+            together=gpu if together is None else together,
+            mixed_precision=gpu if mixed_precision is None else mixed_precision,
+        )
+        cook(recipe, run, out, force)
 
 
 def main() -> None:

@@ -24,6 +24,8 @@ def orthogonalise(matrix: Tensor) -> Tensor:
 
 
 class Muon(torch.optim.Optimizer):
+    """The optimiser, for kernels of outputs x inputs x height x width."""
+
     def __init__(self, kernels: Iterable[Tensor], lr: float, weight_decay: float) -> None:
         super().__init__([{"params": list(kernels)}], {"lr": lr, "weight_decay": weight_decay})
 

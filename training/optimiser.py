@@ -8,12 +8,12 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from surg_assist.common import Validated
-from surg_assist_training.distributed import average_gradients
 from surg_assist_training.muon import Muon
 from surg_assist_training.stopping import EarlyStopping
 
 _NARROWEST_FOR_MUON = 16
 """A kernel with fewer outputs than this is a head, which is left to AdamW."""
+_LONGEST_GRADIENT = 5.0
 
 
 class Schedule(Validated):
@@ -33,13 +33,16 @@ class Schedule(Validated):
 
     def factor(self, step: int) -> float:
         """Steps count from 1."""
-        warm_up = math.ceil(self.steps / 20)
-        return (
-            1.0 if self.constant else min(step / warm_up, 1.0, 1.4 * (1 - (step - 1) / self.steps))
-        )
+        if self.constant:
+            return 1.0
+        warming_up = step / math.ceil(self.steps / 20)
+        falling = 1.4 * (1 - (step - 1) / self.steps)
+        return min(warming_up, 1.0, falling)
 
 
 class Optimiser:
+    """AdamW and, if the schedule asks for it, Muon, stepped as one."""
+
     def __init__(self, network: nn.Module, schedule: Schedule) -> None:
         def for_muon(weights: Tensor) -> bool:
             kernel = weights.ndim == 4 and len(weights) >= _NARROWEST_FOR_MUON
@@ -60,9 +63,8 @@ class Optimiser:
     def descend(self, loss: Tensor, factor: float) -> None:
         """`factor` multiplies the rates."""
         torch.autograd.backward(loss)
-        average_gradients(self._trainable)
         if not self._schedule.constant:
-            nn.utils.clip_grad_norm_(self._trainable, 5.0)
+            nn.utils.clip_grad_norm_(self._trainable, _LONGEST_GRADIENT)
         for part in self._parts:
             part.param_groups[0]["lr"] = part.defaults["lr"] * factor
             part.step()

@@ -1,7 +1,11 @@
 """The shipped recipes, scaled down."""
 
+import os
+import socket
+
 import yaml
 
+from support.commands import succeeds
 from support.media import ROOT
 
 BRIEF = {"steps": 2, "batch_size": 2}
@@ -20,3 +24,11 @@ def training(name, data, folder, **changes):
     folder.mkdir(exist_ok=True)
     (folder / "recipe.yaml").write_text(yaml.safe_dump(merged(recipe, changes)))
     return ["surg-assist-train", folder / "recipe.yaml", "--data", data, "--out", folder / "bundle"]
+
+
+def in_two_processes(*words):
+    """Run a script under torchrun, on loopback."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = ["--master-addr", "127.0.0.1", "--master-port", free.getsockname()[1]]
+    loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+    return succeeds("torchrun", "--nproc-per-node", 2, *address, *words, env=loopback)

@@ -1,8 +1,7 @@
 """The shipped recipes, scaled down, through the real command."""
 
-import os
+import re
 import signal
-import socket
 import subprocess
 
 import numpy as np
@@ -11,7 +10,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from support import media
 from support.commands import refusal, succeeds, works
-from support.recipes import BRIEF, training
+from support.recipes import BRIEF, in_two_processes, training
 from surg_assist.anticipation.pipeline import AnticipationPipeline
 from surg_assist.runtime.bundle import load_bundle, shipped
 from surg_assist.settings import AnticipationSettings, TipSettings
@@ -41,6 +40,10 @@ def test_the_hazard_model_learns_and_logs(toy_data, tmp_path):
     assert "another recipe" in refusal(*other, "--force")
 
 
+def first_step_shown(done):
+    return int(re.search(r"hazard:.*?(\d+)/200", done.stderr)[1])
+
+
 def test_a_killed_run_resumes_to_the_same_weights(toy_data, tmp_path):
     changes = {
         **HAZARD,
@@ -55,8 +58,8 @@ def test_a_killed_run_resumes_to_the_same_weights(toy_data, tmp_path):
         process.kill()
     assert process.returncode == -signal.SIGKILL
     assert not (tmp_path / "bundle").exists()
-    assert " 0/400" not in works(*words).stderr
-    works(*words, "--out", tmp_path / "whole")
+    assert 0 < first_step_shown(works(*words)) < 200
+    assert first_step_shown(works(*words, "--out", tmp_path / "whole")) == 0
     resumed, whole = (load_bundle(tmp_path / name).manifest for name in ("bundle", "whole"))
     assert resumed.checksums == whole.checksums
 
@@ -84,11 +87,7 @@ def test_the_papers_tip_recipe_trains_all_members_at_once_in_mixed_precision(toy
 def test_two_processes_under_torchrun_train_one_model(toy_data, tmp_path):
     changes = HAZARD | {"copies": 1, "schedule": {"steps": 150, "batch_size": 64}}
     _, *words = training("anticipation", toy_data, tmp_path, **changes)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = ["--master-addr", "127.0.0.1", "--master-port", free.getsockname()[1]]
-    torchrun = ["torchrun", "--nproc-per-node", 2, *address, "-m", "surg_assist_training"]
-    loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
-    done = succeeds(*torchrun, *words, "--device", "cpu", env=loopback)
+    done = in_two_processes("-m", "surg_assist_training", *words, "--device", "cpu")
     assert done.stdout.count("wrote") == 1
     works("surg-assist-train", *words, "--out", tmp_path / "alone", "--device", "cpu")
     both, alone = (load_bundle(tmp_path / name).manifest for name in ("bundle", "alone"))
