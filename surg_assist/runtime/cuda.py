@@ -2,29 +2,46 @@
 
 These networks are so small that launching a kernel takes longer than running it. A graph launches
 them all at once, with the copies from and to pinned host memory. On the CPU the same code runs
-without a graph, which is how its logic is tested.
+without a graph.
 """
 
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from itertools import pairwise
 from typing import TypeVar
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from surg_assist.common import Array
+from surg_assist.runtime.devices import DeviceLost, first_line
 
 _WARM_UP_RUNS = 3
 _Result = TypeVar("_Result")
-_OPENCV_THREADS = 4
-"""With the networks on a GPU, resizing and flow take most of the time, and cores are free."""
 
 
-def halved(module: nn.Module, device: str) -> nn.Module:
+@contextmanager
+def watching_for_loss(device: str) -> Iterator[None]:
+    """PyTorch reports a CUDA error as a `RuntimeError`, at that call or at any later one."""
+    try:
+        yield
+    except RuntimeError as error:
+        if device != "cuda":
+            raise
+        raise DeviceLost(f"CUDA failed while serving: {first_line(error)}") from error
+
+
+def repeatable_kernels() -> AbstractContextManager[None]:
+    """Kernels chosen by timing would differ from run to run, and so would the results."""
+    flags: AbstractContextManager[None] = torch.backends.cudnn.flags(
+        enabled=True, benchmark=False, deterministic=True
+    )
+    return flags
+
+
+def to_half_precision(module: nn.Module, device: str) -> nn.Module:
     """In fp16, with each batch norm folded into the convolution that was registered before it.
 
     Unfolded, its variances could be too small for fp16.
@@ -37,8 +54,18 @@ def halved(module: nn.Module, device: str) -> nn.Module:
     return module.to(device, torch.float16, memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
 
 
+halved = to_half_precision
+"""Its earlier name."""
+
+
 def as_half(value: Tensor) -> Tensor:
+    """Batch x channels x height x width, in the type and layout that tensor cores are fast with."""
     return value.to(torch.float16, memory_format=torch.channels_last)
+
+
+def host_buffer(shape: Sequence[int], dtype: torch.dtype, device: str) -> Tensor:
+    """Memory that `device` can copy from and to while the CPU does something else."""
+    return torch.empty(shape, dtype=dtype, pin_memory=device == "cuda")
 
 
 class SideBySide:
@@ -51,7 +78,8 @@ class SideBySide:
     def __call__(self, jobs: Sequence[Callable[[], _Result]]) -> list[_Result]:
         if not self._streams:
             return [job() for job in jobs]
-        main, results = torch.cuda.current_stream(), []
+        main = torch.cuda.current_stream()
+        results = []
         for stream, job in zip(self._streams, jobs, strict=True):
             stream.wait_stream(main)
             with torch.cuda.stream(stream):
@@ -62,70 +90,93 @@ class SideBySide:
 
 
 class Captured:
-    """A function of tensors, recorded at its first call and then replayed. Shapes are fixed."""
+    """A function of tensors, recorded at its first call and then replayed. Shapes are fixed.
+
+    Each input is always an array, or always a tensor that is already on the device.
+    """
 
     def __init__(
         self, function: Callable[..., Sequence[Tensor]], device: str, download: bool = True
     ) -> None:
-        self._function, self._device, self._download = function, device, download
+        self._function = function
+        self._device = device
+        self._download = download
         self._graph: torch.cuda.CUDAGraph | None = None
         self._inputs: list[Tensor] = []
         self._outputs: list[Tensor] = []
         self.results: Sequence[Tensor] = []
         """On the device. A graph keeps their addresses, so another may read them."""
 
-    def _on_host(self, like: Tensor) -> Tensor:
-        return torch.empty(like.shape, dtype=like.dtype, pin_memory=self._device == "cuda")
+    def _buffer_for(self, value: Array | Tensor) -> Tensor:
+        if isinstance(value, Tensor):
+            return torch.empty_like(value)
+        return host_buffer(value.shape, torch.tensor(value).dtype, self._device)
+
+    def _fill_inputs(self, inputs: Sequence[Array | Tensor]) -> None:
+        if not self._inputs:
+            self._inputs = [self._buffer_for(value) for value in inputs]
+        for buffer, value in zip(self._inputs, inputs, strict=True):
+            if isinstance(value, Tensor):
+                buffer.copy_(value)
+            else:
+                np.copyto(buffer.numpy(), value)
 
     def _run(self) -> None:
-        uploaded = (value.to(self._device, non_blocking=True) for value in self._inputs)
+        uploaded = [value.to(self._device, non_blocking=True) for value in self._inputs]
         self.results = self._function(*uploaded)
-        if self._download:
-            self._outputs = self._outputs or [self._on_host(result) for result in self.results]
-            for output, result in zip(self._outputs, self.results, strict=True):
-                output.copy_(result, non_blocking=True)
+        if not self._download:
+            return
+        if not self._outputs:
+            self._outputs = [host_buffer(r.shape, r.dtype, self._device) for r in self.results]
+        for output, result in zip(self._outputs, self.results, strict=True):
+            output.copy_(result, non_blocking=True)
 
-    def _capture(self) -> torch.cuda.CUDAGraph:
-        cv2.setNumThreads(min(_OPENCV_THREADS, len(os.sched_getaffinity(0))))
+    def _capture(self) -> "torch.cuda.CUDAGraph":
         stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
         stream.wait_stream(torch.cuda.current_stream())
-        with torch.backends.cudnn.flags(enabled=True, benchmark=True):
+        with repeatable_kernels():
             with torch.cuda.stream(stream):
                 for _ in range(_WARM_UP_RUNS):  # cuDNN chooses its kernels, and buffers are made.
                     self._run()
             torch.cuda.synchronize()
             graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(graph):
+            # Another thread of the process may be serving with its own graphs meanwhile.
+            with torch.cuda.graph(graph, capture_error_mode="thread_local"):
                 self._run()
         return graph
 
     @torch.no_grad()
-    def launch(self, *inputs: Array) -> None:
+    def launch(self, *inputs: Array | Tensor) -> None:
         """Returns at once, while the device works."""
-        self._inputs = self._inputs or [self._on_host(torch.tensor(value)) for value in inputs]
-        for buffer, value in zip(self._inputs, inputs, strict=True):
-            np.copyto(buffer.numpy(), value)
-        if self._device != "cuda":
-            self._run()
-            return
-        self._graph = self._graph or self._capture()
-        self._graph.replay()
+        with watching_for_loss(self._device):
+            self._fill_inputs(inputs)
+            if self._device != "cuda":
+                self._run()
+                return
+            if self._graph is None:
+                self._graph = self._capture()
+            self._graph.replay()
 
-    def __call__(self, *inputs: Array) -> Sequence[Array]:
+    def __call__(self, *inputs: Array | Tensor) -> Sequence[Array]:
         self.launch(*inputs)
         if self._device == "cuda":
-            torch.cuda.current_stream().synchronize()
+            with watching_for_loss(self._device):
+                torch.cuda.current_stream().synchronize()
         return [output.numpy().copy() for output in self._outputs]
 
 
 def captured_network(
     module: nn.Module, device: str, half: bool, constants: Sequence[Array]
 ) -> Captured:
-    module = halved(module, device) if half else module.eval().to(device)
+    """`module` as a graph with float32 outputs. `constants` follow the inputs of every call."""
+    module = to_half_precision(module, device) if half else module.eval().to(device)
     resident = [torch.tensor(value, device=device) for value in constants]
 
     def run(*inputs: Tensor) -> list[Tensor]:
-        outputs = module(*(map(as_half, inputs) if half else inputs), *resident)
-        return [one.float() for one in ([outputs] if isinstance(outputs, Tensor) else outputs)]
+        converted = [as_half(value) if half else value for value in inputs]
+        outputs = module(*converted, *resident)
+        if isinstance(outputs, Tensor):
+            outputs = [outputs]
+        return [output.float() for output in outputs]
 
     return Captured(run, device)

@@ -2,11 +2,13 @@
 
 import ctypes.util
 import importlib.util
+import os
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, Literal, TypeVar
 
+import cv2
 import numpy as np
 
 from surg_assist.common import Array
@@ -19,6 +21,8 @@ ServingDevice = Literal["cpu", "cuda"]
 TOLERANCE = 0.05
 """How far a chance or a saliency from CUDA may lie from the CPU's. fp16 stays within 0.01."""
 _NO_DRIVER = "no NVIDIA driver is installed"
+_OPENCV_THREADS = 4
+"""With the networks on a GPU, the flow takes most of the time, and cores are free."""
 
 
 class DeviceLost(Exception):
@@ -132,4 +136,5 @@ def open_on_device(
         cause = f"it failed at start-up: {first_line(_first_error(error, earlier))}"
     if cause:
         return Opened(on_cpu, "cpu", _fall_back(wanted, cause))
+    cv2.setNumThreads(min(_OPENCV_THREADS, len(os.sched_getaffinity(0))))
     return Opened(on_cuda, "cuda")
