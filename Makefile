@@ -23,10 +23,12 @@ endif
 
 .PHONY: demo test test-quick gpu-check lint setup trunk clean
 
-# INPUT and DURATION reach the shell through the environment, so a name may hold spaces and quotes.
+# INPUT, DURATION, RATE and PORT reach the shell through the environment, so a name may hold
+# spaces and quotes.
 demo: install/.built trunk $(if $(GPU),.venv/.torch)
-	@scripts/isolated scripts/rosenv python -m surg_assist.nodes.demo \
-		$${INPUT:+--input "$$INPUT"} $${DURATION:+--duration "$$DURATION"}
+	@.venv/bin/python -m surg_assist.web.handover $${PORT:+--port "$$PORT"} -- \
+		scripts/isolated scripts/rosenv python -m surg_assist.nodes.demo \
+		$${INPUT:+--input "$$INPUT"} $${DURATION:+--duration "$$DURATION"} $${RATE:+--rate "$$RATE"}
 
 test: setup
 	scripts/isolated scripts/rosenv $(PYTEST) $(ARGS)
