@@ -1,16 +1,21 @@
 """The error that users are meant to read."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pydantic import ValidationError
+
+_URL_LOGIN = re.compile(r"(?<=://)\S*@")
+"""The `user:password@` of a URL."""
 
 
 class InputError(Exception):
     """A file, frame or setting can't be used. The message is one line that names the cause."""
 
     def __init__(self, message: str) -> None:
-        super().__init__(" ".join(message.split()))
+        one_line = " ".join(message.split())
+        super().__init__(_URL_LOGIN.sub("", one_line))
 
 
 @contextmanager

@@ -2,16 +2,27 @@
 
 import signal
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class StopRequest:
-    """Set by SIGINT or SIGTERM."""
+    """Set by SIGINT, SIGTERM or SIGHUP. At the end of a `with`, the old handlers come back."""
 
     def __init__(self) -> None:
         self.number = 0
-        for number in STOP_SIGNALS:
-            signal.signal(number, self._set)
+        under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+        self._old_handlers = {
+            number: signal.signal(number, self._set)
+            for number in STOP_SIGNALS
+            if not (number == signal.SIGHUP and under_nohup)
+        }
+
+    def __enter__(self) -> "StopRequest":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for number, handler in self._old_handlers.items():
+            signal.signal(number, handler)
 
     @property
     def is_set(self) -> bool:

@@ -15,7 +15,7 @@ def run_app(app: typer.Typer) -> None:
     try:
         sys.exit(app(standalone_mode=False))
     except typer.TyperException as error:
-        problem = " ".join(error.format_message().split())
+        problem = str(InputError(error.format_message()))
     except InputError as error:
         problem = str(error)
     except OSError as error:

@@ -1,48 +1,135 @@
 """Frames from a ROS 1 or ROS 2 bag."""
 
+import functools
 from collections.abc import Iterator
 from pathlib import Path
 
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
 
-from surg_assist.errors import InputError, blame
-from surg_assist.frames.bag_reader import open_bag
-from surg_assist.frames.camera import camera_of
-from surg_assist.frames.decode import decode, stamp_of
-from surg_assist.frames.frame import Frame
+from surg_assist.common import Image
+from surg_assist.errors import InputError
+from surg_assist.frames.bag_reader import Bag, open_bag
+from surg_assist.frames.bag_video import Recorded, RecordedVideo
+from surg_assist.frames.camera import camera_of, is_rectified
+from surg_assist.frames.decode import ImageDecoder, stamp_of
+from surg_assist.frames.frame import BadFrame, Frame
+from surg_assist.frames.pictures import PictureConverter
+from surg_assist.frames.reading import FileSource, evenly
 from surg_assist.frames.stream import StampFiller
 
-_IMAGE_TYPES = {"sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"}
+_IMAGE_TYPES = ("Image", "CompressedImage")
+_VIDEO_DEFINITIONS = {
+    "ffmpeg_image_transport_msgs/msg/FFMPEGPacket": "std_msgs/Header header\nint32 width\n"
+    "int32 height\nstring encoding\nuint64 pts\nuint8 flags\nbool is_bigendian\nuint8[] data",
+    "foxglove_msgs/msg/CompressedVideo": "builtin_interfaces/Time timestamp\nstring frame_id\n"
+    "uint8[] data\nstring format",
+}
+"""For bags that hold no definitions, as Humble's don't."""
 
 
-class BagSource:
-    def __init__(self, path: Path, topic: str) -> None:
-        self._path, self._typestore = path, get_typestore(Stores.LATEST)
-        with open_bag(path, self._typestore) as bag:
-            types, counts, damage = bag.types, bag.counts, bag.damage
-        images = sorted(name for name, kind in types.items() if kind in _IMAGE_TYPES)
-        if not images:
-            raise InputError(f"bag {path} holds no images" + (damage and f"; {damage}"))
-        chosen = [name for name in images if not topic or name.lstrip("/") == topic.lstrip("/")]
-        if len(chosen) != 1:
-            raise InputError(f"bag {path}: set the topic to one of {', '.join(images)}")
-        self._topic = chosen[0]
-        folder, slash, _ = self._topic.removesuffix("/compressed").rpartition("/")
-        info = f"{folder}{slash}camera_info"
-        self._info_topics = [info] if types.get(info) == "sensor_msgs/msg/CameraInfo" else []
-        self.length: int | None = counts[self._topic]
+@functools.cache
+def _typestore() -> Typestore:
+    store = get_typestore(Stores.LATEST)
+    for name, definition in _VIDEO_DEFINITIONS.items():
+        store.register(get_types_from_msg(definition, name))
+    return store
 
-    def __iter__(self) -> Iterator[Frame]:
-        index, camera, fill = 0, None, StampFiller()
-        with open_bag(self._path, self._typestore) as bag:
-            for topic, recorded_ns, message in bag.messages([self._topic, *self._info_topics]):
-                if topic != self._topic:
-                    camera = camera_of(message)
+
+def _choose_topic(path: Path, bag: Bag, wanted: str) -> str:
+    image_types = [f"sensor_msgs/msg/{name}" for name in _IMAGE_TYPES]
+    images = [name for name, kind in bag.types.items() if kind in image_types]
+    videos = [name for name, kind in bag.types.items() if kind in _VIDEO_DEFINITIONS]
+    if not images and not videos:
+        raise InputError(f"bag {path} holds no images" + (bag.damage and f"; {bag.damage}"))
+    if wanted:
+        chosen = [name for name in images + videos if name.lstrip("/") == wanted.lstrip("/")]
+    else:
+        chosen = images or videos
+    if len(chosen) != 1:
+        choices = ", ".join(sorted(images + videos))
+        raise InputError(f"bag {path}: set the topic to one of {choices}")
+    return chosen[0]
+
+
+def _info_topics(bag: Bag, topic: str) -> list[str]:
+    """`camera_info` lies beside the image topic, and a transport's topic lies under that."""
+    names = topic.split("/")
+    is_raw = bag.types[topic] == "sensor_msgs/msg/Image"
+    for levels in (1,) if is_raw else (2, 1) if names[-1] == "compressed" else (1, 2):
+        info = "/".join([*names[:-levels], "camera_info"])
+        if bag.types.get(info) == "sensor_msgs/msg/CameraInfo":
+            return [info]
+    return []
+
+
+class BagSource(FileSource):
+    """The frames of a bag's image topic, with the `camera_info` that goes with it."""
+
+    def __init__(
+        self, path: Path, topic: str, bit_depth: int = 16, image_geometry: str = "auto"
+    ) -> None:
+        self._path = path
+        self._bit_depth = bit_depth
+        with open_bag(path, _typestore()) as opened:
+            bag = opened  # Its listing outlives it, and errors about that need no prefix.
+        self.topic = _choose_topic(path, bag, topic)
+        self._info_topics = _info_topics(bag, self.topic)
+        self._rectified = is_rectified(image_geometry, self.topic)
+        self.length = bag.counts[self.topic]
+
+    def _recorded(self) -> Iterator[Recorded]:
+        fill = StampFiller()
+        camera = None
+        info = None
+        stamp_ns = 0
+        with open_bag(self._path, _typestore()) as bag:
+            for record in bag.records([self.topic, *self._info_topics]):
+                try:
+                    message = bag.message_of(record)
+                except Exception:  # Damage surfaces as any kind of exception.
+                    if record.topic == self.topic:
+                        yield Recorded(stamp_ns=stamp_ns, problem="the message is damaged")
                     continue
-                with blame(f"frame {index} of {self._topic}", InputError):
-                    image = decode(message)
-                stamp_ns, frame_id = stamp_of(message), message.header.frame_id
-                yield Frame(
-                    image, fill(stamp_ns, recorded_ns), index, camera, frame_id, not stamp_ns
-                )
-                index += 1
+                if record.topic == self.topic:
+                    stamp_ns = fill(stamp_of(message), record.recorded_ns)
+                    yield Recorded(message, stamp_ns, camera, info)
+                else:
+                    info = message
+                    camera = camera_of(info, self._rectified)
+
+    def spread(self, count: int) -> Iterator[Frame]:
+        items = self._read(evenly(count, self.length or count))
+        return (item for item in items if isinstance(item, Frame))
+
+    def _read(self, wanted: set[int] | None = None) -> Iterator[Frame | BadFrame]:
+        stills = ImageDecoder(self._bit_depth)
+        converter = PictureConverter()
+        for index, recorded in enumerate(RecordedVideo().decoded(self._recorded())):
+            if wanted is not None and index not in wanted:
+                continue
+            try:
+                image = _image_of(recorded, stills, converter)
+            except InputError as error:
+                yield BadFrame(index, f"{self.topic}: {error}")
+                continue
+            message = recorded.message
+            yield Frame(
+                image,
+                recorded.stamp_ns,
+                index,
+                camera=recorded.camera,
+                frame_id=getattr(message, "header", message).frame_id,
+                substituted=not stamp_of(message),
+                camera_info=recorded.camera_info,
+            )
+
+
+def _image_of(recorded: Recorded, stills: ImageDecoder, converter: PictureConverter) -> Image:
+    if recorded.problem:
+        raise InputError(recorded.problem)
+    if recorded.picture is not None:
+        return converter.to_image(recorded.picture)
+    image = stills.decode(recorded.message)
+    assert image is not None
+    return image

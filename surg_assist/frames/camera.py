@@ -9,36 +9,93 @@ import numpy as np
 from surg_assist.common import Floats
 
 _COEFFICIENTS = {"plumb_bob": (4, 5), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
-_CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-6)
+_MOST_STEPS = 20
+_CLOSE_ENOUGH = 1e-6
+"""Pixels."""
 
 
 @dataclass(frozen=True)
 class Camera:
+    """The geometry of the published image: after any binning, cropping and rectifying."""
+
     size: tuple[int, int]
     matrix: Floats
     distortion: Floats
     fisheye: bool
 
     def ray(self, x: float, y: float) -> tuple[float, float, float]:
-        """The unit vector, in the optical frame, that a pixel of the unrectified image sees."""
-        undistort = cv2.fisheye.undistortPoints if self.fisheye else cv2.undistortPoints
-        plane = undistort(
-            np.array([[[x, y]]], float), self.matrix, self.distortion, criteria=_CRITERIA
-        )
+        """The unit vector, in the optical frame, that a pixel sees."""
+        pixel = np.array([[[x, y]]], float)
+        if self.fisheye:
+            plane = cv2.fisheye.undistortPoints(pixel, self.matrix, self.distortion)
+        else:
+            plane = self._undistorted(pixel)
         right, down = plane.ravel().tolist()
         length = float(np.linalg.norm([right, down, 1]))
         return right / length, down / length, 1 / length
 
+    def _undistorted(self, pixel: Floats) -> Floats:
+        """The point at depth 1 that the lens projects to `pixel`.
 
-def camera_of(info: Any) -> Camera | None:
-    """From a `sensor_msgs/CameraInfo`; None if it is uncalibrated or its lens model is unknown."""
-    k, d = (info.k, info.d) if hasattr(info, "k") else (info.K, info.D)  # ROS 1's are capitals.
-    matrix, distortion = np.array(k, float).reshape(3, 3), np.array(d, float)
-    fisheye = info.distortion_model == "equidistant"
+        OpenCV's own five steps fall short on a wide lens, and each version has another way to ask
+        for more. So Newton's method goes on from there.
+        """
+        plane = np.array(cv2.undistortPoints(pixel, self.matrix, self.distortion), float).ravel()
+        no_motion = np.zeros(3)
+        for _ in range(_MOST_STEPS):
+            point = np.array([[*plane, 1.0]])
+            projected, jacobian = cv2.projectPoints(
+                point, no_motion, no_motion, self.matrix, self.distortion
+            )
+            error = pixel.ravel() - projected.ravel()
+            by_translation = np.array(jacobian[:, 3:5], float)
+            if np.abs(error).max() < _CLOSE_ENOUGH or not np.linalg.det(by_translation) > 0:
+                break
+            plane += np.linalg.solve(by_translation, error)
+        return plane
+
+
+def is_rectified(image_geometry: str, topic: str) -> bool:
+    """What the setting `image_geometry` comes to for an image topic."""
+    return "image_rect" in topic if image_geometry == "auto" else image_geometry == "rectified"
+
+
+def _array(info: Any, name: str) -> Floats:
+    """ROS 1's names are capitals."""
+    return np.array(getattr(info, name if hasattr(info, name) else name.upper()), float)
+
+
+def _published(info: Any, matrix: Floats) -> tuple[tuple[int, int], Floats]:
+    """The image's size and matrix, after the region of interest is cut out and then binned."""
+    size = np.array([info.width, info.height])
+    matrix = matrix.copy()
+    region = getattr(info, "roi", None)
+    if region and region.width and region.height:
+        size = np.array([region.width, region.height])
+        matrix[:2, 2] -= [region.x_offset, region.y_offset]
+    binning = np.maximum([getattr(info, "binning_x", 0), getattr(info, "binning_y", 0)], 1)
+    matrix[:2] /= binning[:, None]
+    width, height = (size // binning).tolist()
+    return (width, height), matrix
+
+
+def camera_of(info: Any, rectified: bool = False) -> Camera | None:
+    """From a `sensor_msgs/CameraInfo`; None if it is uncalibrated or its lens model is unknown.
+
+    K and D describe the raw image, and P the `rectified` one.
+    """
+    if rectified:
+        matrix = _array(info, "p").reshape(3, 4)[:, :3]
+        distortion = np.zeros(4)
+    else:
+        matrix = _array(info, "k").reshape(3, 3)
+        distortion = _array(info, "d")
     if not distortion.any():
         distortion = np.zeros(4)
     elif len(distortion) not in _COEFFICIENTS.get(info.distortion_model, ()):
         return None
     if not np.isfinite([*matrix.ravel(), *distortion]).all() or min(matrix.diagonal()) <= 0:
         return None
-    return Camera((info.width, info.height), matrix, distortion, fisheye)
+    size, matrix = _published(info, matrix)
+    fisheye = info.distortion_model == "equidistant" and not rectified
+    return Camera(size, matrix, distortion, fisheye)

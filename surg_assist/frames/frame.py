@@ -1,6 +1,7 @@
 """One picture and the time it was taken."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 
@@ -12,10 +13,14 @@ NANOSECONDS = 1_000_000_000
 MIN_SIDE = 64
 MAX_SIDE = 8192
 MAX_PIXELS = 8192 * 4320
+FULL_HD_PIXELS = 1920 * 1088
+"""1080p, as codecs store it."""
 
 
 @dataclass(frozen=True)
 class Frame:
+    """A picture, with what its source knows about it."""
+
     image: Image
     stamp_ns: int
     """The source's own clock."""
@@ -25,11 +30,23 @@ class Frame:
     frame_id: str = ""
     substituted: bool = False
     """Whether the source's stamp was zero, and has been replaced."""
+    pixel_aspect: float = 1.0
+    """A pixel's width over its height, as players show it."""
+    camera_info: Any = None
+    """The bag's message that `camera` was made from."""
 
     @property
     def size(self) -> tuple[int, int]:
         """Width and height."""
         return self.image.shape[1], self.image.shape[0]
+
+
+@dataclass(frozen=True)
+class BadFrame:
+    """Takes the place, and the number, of a frame whose picture can't be used."""
+
+    index: int
+    cause: str
 
 
 def check_size(width: int, height: int) -> None:
@@ -41,12 +58,26 @@ def check_size(width: int, height: int) -> None:
         raise InputError(f"a {width}x{height} image is too large: 8K at most")
 
 
+def _halved_towards(image: Image, width: int, height: int) -> Image:
+    """Average pairs of pixels until neither side is twice as long as it should be."""
+    while True:
+        rows, columns = image.shape[:2]
+        new_columns = columns // 2 if columns >= 2 * width else columns
+        new_rows = rows // 2 if rows >= 2 * height else rows
+        if new_columns == columns and new_rows == rows:
+            return image
+        image = cv2.resize(image, (new_columns, new_rows), interpolation=cv2.INTER_LINEAR)
+
+
 def resize(image: Image, width: int, height: int) -> Image:
     """Resize without aliasing.
 
     `INTER_AREA` is fast only at a whole ratio, so go to twice the size bilinearly and halve that.
+    Above 1080p the bilinear step would pass over most pixels, so they are averaged first.
     """
     if image.shape[:2] == (height, width):
         return image
+    if image.shape[0] * image.shape[1] > FULL_HD_PIXELS:
+        image = _halved_towards(image, 2 * width, 2 * height)
     double = cv2.resize(image, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
     return cv2.resize(double, (width, height), interpolation=cv2.INTER_AREA)

@@ -4,12 +4,15 @@ A killed recorder or a broken copy leaves them with no index, and `rosbags` open
 """
 
 import io
+import shutil
 import sqlite3
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+import zstandard
 from mcap.reader import NonSeekingReader
 from rosbags.rosbag1 import reader as ros1
 from rosbags.typesys.msg import normalize_msgtype
@@ -18,6 +21,8 @@ _MCAP_END = b"\x89MCAP0\r\n"
 
 
 class Record(NamedTuple):
+    """A message as it is stored."""
+
     topic: str
     type: str
     recorded_ns: int
@@ -30,16 +35,26 @@ def _mcap_is_whole(path: Path) -> bool:
         return file.read() == _MCAP_END
 
 
+def _mcap_stream(file: BinaryIO) -> Iterator[Record]:
+    for schema, channel, one in NonSeekingReader(file).iter_messages(log_time_order=False):
+        yield Record(channel.topic, schema.name if schema else "", one.log_time, one.data)
+
+
 def _mcap_records(path: Path) -> Iterator[Record]:
     with path.open("rb") as file:
-        for schema, channel, one in NonSeekingReader(file).iter_messages(log_time_order=False):
-            yield Record(channel.topic, schema.name if schema else "", one.log_time, one.data)
+        yield from _mcap_stream(file)
+
+
+def _compressed_mcap_records(path: Path) -> Iterator[Record]:
+    with zstandard.open(path, "rb") as file:
+        yield from _mcap_stream(file)
 
 
 def _sqlite_is_whole(path: Path) -> bool:
     with path.open("rb") as file:
         header = file.read(100)
-    page_size, pages = int.from_bytes(header[16:18]), int.from_bytes(header[28:32])
+    page_size = int.from_bytes(header[16:18], "big")
+    pages = int.from_bytes(header[28:32], "big")
     unescaped = set("#?") & set(str(path))  # `rosbags` puts the path into a URI as it is.
     return not unescaped and path.stat().st_size >= pages * page_size > 0
 
@@ -53,6 +68,14 @@ def _sqlite_records(path: Path) -> Iterator[Record]:
         rows = database.execute("SELECT topic_id, timestamp, data FROM messages ORDER BY id")
         for key, recorded_ns, data in rows:
             yield Record(*topics[key], recorded_ns, data)
+
+
+def _compressed_sqlite_records(path: Path) -> Iterator[Record]:
+    with tempfile.TemporaryDirectory() as folder:
+        plain = Path(folder, path.stem)
+        with zstandard.open(path, "rb") as file, plain.open("wb") as copy:
+            shutil.copyfileobj(file, copy)
+        yield from _sqlite_records(plain)
 
 
 def _ros1_is_whole(path: Path) -> bool:
@@ -71,7 +94,8 @@ def _ros1_stream(file: BinaryIO, end: int, topics: dict[int, tuple[str, str]]) -
             name = normalize_msgtype(ros1.Header.read(file).get_string("type"))
             topics[header.get_uint32("conn")] = ros1.normalize(header.get_string("topic")), name
             continue
-        size, chunk = ros1.read_uint32(file), kind == ros1.RecordType.CHUNK
+        size = ros1.read_uint32(file)
+        chunk = kind == ros1.RecordType.CHUNK
         if chunk and header.get_string("compression") == "none":
             continue  # Its records follow as they are, so part of it is as good as the whole.
         data = ros1.read_bytes(file, size)
@@ -86,11 +110,15 @@ def _ros1_records(path: Path) -> Iterator[Record]:
     with path.open("rb") as file:
         if file.readline(32) == b"#ROSBAG V2.0\n":
             yield from _ros1_stream(file, path.stat().st_size, {})
-    raise EOFError  # With its index, it would not be read this way.
+    if not _ros1_is_whole(path):
+        raise EOFError
 
 
 class Format(NamedTuple):
+    """One way of storing a bag's part."""
+
     is_whole: Callable[[Path], bool]
+    """Whether `rosbags` can open such a file by itself."""
     records: Callable[[Path], Iterator[Record]]
     """Raises any kind of exception at the damage."""
 
@@ -99,4 +127,7 @@ FORMATS = {
     ".mcap": Format(_mcap_is_whole, _mcap_records),
     ".db3": Format(_sqlite_is_whole, _sqlite_records),
     ".bag": Format(_ros1_is_whole, _ros1_records),
+    ".bag.active": Format(lambda _: False, _ros1_records),
+    ".mcap.zstd": Format(lambda _: False, _compressed_mcap_records),
+    ".db3.zstd": Format(lambda _: False, _compressed_sqlite_records),
 }

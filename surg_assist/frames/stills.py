@@ -1,39 +1,63 @@
 """Frames from image files."""
 
 import io
-import re
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import Image as Pillow
+from PIL import ImageSequence
+from PIL.ExifTags import Base as Tag
 
-from surg_assist.common import Image
+from surg_assist.common import Array, Image
 from surg_assist.errors import InputError, blame
-from surg_assist.frames.frame import NANOSECONDS, Frame, check_size
+from surg_assist.frames.bit_depth import BitDepth
+from surg_assist.frames.folders import choose_frames
+from surg_assist.frames.folders import natural_order as natural_order
+from surg_assist.frames.frame import NANOSECONDS, BadFrame, Frame, check_size
+from surg_assist.frames.reading import FileSource, evenly
 
 SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
 _FORMATS = ["JPEG", "PNG", "BMP", "TIFF", "WEBP"]
+_TIFF_SUFFIXES = (".tif", ".tiff")
+_COLOUR_AT_ANY_DEPTH = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
+_QUARTER_TURNS = (5, 6, 7, 8)
+"""Values of EXIF's orientation."""
+_DAMAGED = "the image is damaged or cut short"
+_MOST_MASK_COLOURS = 32
+
+
+@contextmanager
+def _header(file: Path | io.BytesIO) -> Iterator[Pillow.Image]:
+    """Reads no pixels."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Of the size, which is checked next.
+            header = Pillow.open(file, formats=_FORMATS)
+    except Pillow.DecompressionBombError:
+        raise InputError("the image is too large: 8K at most") from None
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None)
+        raise InputError(cause or "not a JPEG, PNG, BMP, TIFF or WebP image") from None
+    with header:
+        check_size(*header.size)
+        yield header
+
+
+def decode_pixels(data: bytes) -> Array:
+    """An image file's bytes as BGR of 8 or 16 bits. Its size is checked before any pixel."""
+    with _header(io.BytesIO(data)):
+        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), _COLOUR_AT_ANY_DEPTH)
+    if pixels is None:
+        raise InputError(_DAMAGED)
+    return pixels
 
 
 def decode_compressed(data: bytes) -> Image:
-    """Decode an image file's bytes. The size in its header is checked before any pixel."""
-    try:
-        with (
-            warnings.catch_warnings(action="ignore", category=Pillow.DecompressionBombWarning),
-            Pillow.open(io.BytesIO(data), formats=_FORMATS) as header,
-        ):
-            check_size(*header.size)
-    except Pillow.DecompressionBombError:
-        raise InputError("the image is too large: 8K at most") from None
-    except OSError:
-        raise InputError("not a JPEG, PNG, BMP, TIFF or WebP image") from None
-    image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
-    if image is None:
-        raise InputError("the image is damaged or cut short")
-    return image
+    return BitDepth().to_8_bits(decode_pixels(data))
 
 
 def read_image(path: Path) -> Image:
@@ -41,23 +65,117 @@ def read_image(path: Path) -> Image:
         return decode_compressed(path.read_bytes())
 
 
-def natural_order(path: Path) -> list[str]:
-    return [part.zfill(24) if part.isdigit() else part for part in re.split(r"(\d+)", path.name)]
+def image_size(path: Path) -> tuple[int, int]:
+    """The width and height that `read_image` would give."""
+    with blame(f"can't read image {path}", InputError), _header(path) as header:
+        width, height = header.size
+        turned = "exif" in header.info and header.getexif().get(Tag.Orientation) in _QUARTER_TURNS
+    return (height, width) if turned else (width, height)
 
 
-class StillsSource:
-    """One image, or a folder's images with `2.png` before `10.png`."""
+def _looks_like_mask(path: Path) -> bool:
+    try:
+        with _header(path) as header:
+            return header.convert("RGB").getcolors(_MOST_MASK_COLOURS) is not None
+    except (InputError, OSError):
+        return False
 
-    def __init__(self, path: Path, fps: float) -> None:
-        with blame(f"can't read {path}"):
-            visible = path.glob("[!.]*") if path.is_dir() else [path]
-            images = [file for file in visible if file.suffix.lower() in SUFFIXES]
+
+def _page_numbers(path: Path) -> list[int]:
+    """The pages of a TIFF or an animation, without thumbnails."""
+    with _header(path) as header:
+        if header.format not in ("TIFF", "PNG", "WEBP"):
+            return [0]
+        if header.format != "TIFF":
+            return list(range(getattr(header, "n_frames", 1)))
+        numbers = []
+        with warnings.catch_warnings():
+            warnings.filterwarnings("error", "Corrupt EXIF")  # Pillow's word for a lost page.
+            for number, page in enumerate(ImageSequence.Iterator(header)):
+                is_thumbnail = page.getexif().get(Tag.NewSubfileType, 0) & 1
+                if not (number and is_thumbnail):
+                    check_size(*page.size)
+                    numbers.append(number)
+        return numbers
+
+
+def _pages(path: Path, numbers: list[int]) -> Iterator[Array]:
+    if len(numbers) == 1:
+        yield decode_pixels(path.read_bytes())
+    elif path.suffix.lower() in _TIFF_SUFFIXES:
+        for number in numbers:  # Pillow would cut colours of 16 bits to 8.
+            found, pages = cv2.imreadmulti(str(path), number, 1, flags=_COLOUR_AT_ANY_DEPTH)
+            if not found:
+                raise InputError(_DAMAGED)
+            yield pages[0]
+    else:
+        with _header(path) as animation:
+            for page in ImageSequence.Iterator(animation):
+                yield cv2.cvtColor(np.asarray(page.convert("RGB")), cv2.COLOR_RGB2BGR)
+
+
+def images_at(path: Path) -> list[Path]:
+    """A folder's images, or those that match a pattern such as `frames/left_*.png`."""
+    with blame(f"can't read {path}", ValueError):
+        if path.is_dir():
+            files = list(path.glob("*"))
+        else:
+            files = [path] if path.exists() else list(path.parent.glob(path.name))
+    visible = [file for file in files if file == path or not file.name.startswith(".")]
+    return [file for file in visible if file.suffix.lower() in SUFFIXES]
+
+
+class StillsSource(FileSource):
+    """The pages of one image file, or a folder's images with `2.png` before `10.png`."""
+
+    def __init__(self, path: Path, fps: float, bit_depth: int = 16) -> None:
+        images = images_at(path)
         if not images:
             raise InputError(f"{path} holds no images ({', '.join(sorted(SUFFIXES))})")
-        self._paths = sorted(images, key=natural_order)
+        self._paths, self.notes = choose_frames(images, _looks_like_mask)
         self._fps = fps
-        self.length: int | None = len(images)
+        self._bit_depth = bit_depth
+        self._page_numbers = {file: [0] for file in self._paths}
+        self._damage = ""
+        for file in self._paths:
+            if len(self._paths) == 1 or file.suffix.lower() in _TIFF_SUFFIXES:
+                self._count_pages(file)
+        self.length = sum(map(len, self._page_numbers.values()))
 
-    def __iter__(self) -> Iterator[Frame]:
-        for index, path in enumerate(self._paths):
-            yield Frame(read_image(path), round(index / self._fps * NANOSECONDS), index)
+    def _count_pages(self, path: Path) -> None:
+        try:
+            self._page_numbers[path] = _page_numbers(path)
+        except InputError as error:
+            self._damage = self._damage or f"can't read image {path}: {error}"
+        except Exception:  # Damage surfaces as any kind of exception.
+            self._damage = self._damage or f"can't read image {path}: {_DAMAGED}"
+
+    def spread(self, count: int) -> Iterator[Frame]:
+        items = self._read(evenly(count, self.length or count))
+        return (item for item in items if isinstance(item, Frame))
+
+    def _read(self, wanted: set[int] | None = None) -> Iterator[Frame | BadFrame]:
+        depth = BitDepth(self._bit_depth)
+        damage = self._damage
+        first = 0
+        for path, numbers in self._page_numbers.items():
+            pages = _pages(path, numbers)
+            indices = range(first, first + len(numbers))
+            first = indices.stop
+            if wanted is not None and wanted.isdisjoint(indices):
+                continue
+            for index in indices:
+                try:
+                    with blame(f"can't read image {path}", InputError):
+                        pixels = next(pages, None)
+                        if pixels is None:
+                            raise InputError(_DAMAGED)
+                        image = depth.to_8_bits(pixels)
+                except InputError as error:
+                    damage = damage or str(error)
+                    yield BadFrame(index, str(error))
+                    continue
+                if wanted is None or index in wanted:
+                    yield Frame(image, round(index / self._fps * NANOSECONDS), index)
+        if damage:
+            raise InputError(damage)

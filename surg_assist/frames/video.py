@@ -2,61 +2,146 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from fractions import Fraction
 from pathlib import Path
 
 import av
+from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from surg_assist.common import Floats
 from surg_assist.errors import InputError, blame
-from surg_assist.frames.frame import NANOSECONDS, Frame, check_size
+from surg_assist.frames.containers import layout_of
+from surg_assist.frames.frame import NANOSECONDS, BadFrame, Frame, check_size
+from surg_assist.frames.pictures import PictureConverter
+from surg_assist.frames.reading import FileSource, evenly
+from surg_assist.frames.video_decoder import Picture, VideoDecoder, period_ns
 
 # FFmpeg draws text files as ANSI art.
 _TEXT_CODECS = {"ansi", "bintext", "idf", "xbin"}
+_MOST_FRAMES = 10**8
+"""An AVI that was written to a pipe states more."""
+_SEEK_ABOVE = 250
+"""With more frames than this between those wanted, each has a keyframe of its own."""
 
 
-class VideoSource:
-    def __init__(self, path: Path) -> None:
+class VideoSource(FileSource):
+    """A video's frames as players show them, at the file's own times."""
+
+    def __init__(self, path: Path, bit_depth: int = 16) -> None:
         self._path = path
-        with self._open(f"can't read video {path}") as stream:
+        self._bit_depth = bit_depth
+        with self._open(f"can't read video {path}") as (container, stream):
             check_size(stream.width, stream.height)
-            self.length = stream.frames or None
-            self._period = 1 / Fraction(stream.guessed_rate or 25)
+            self.length = stream.frames if 0 < stream.frames < _MOST_FRAMES else None
+            self._period_ns = period_ns(stream)
+            self._duration_ns = (container.duration or 0) * NANOSECONDS // av.time_base
+            self._pixel_aspect = float(stream.sample_aspect_ratio or 1)
 
     @contextmanager
-    def _open(self, subject: str) -> Iterator[VideoStream]:
+    def _open(self, subject: str) -> Iterator[tuple[InputContainer, VideoStream]]:
         # An absolute path keeps FFmpeg from reading a name with a colon as a protocol.
-        with blame(subject, av.FFmpegError), av.open(str(self._path.absolute())) as container:
-            videos = container.streams.video
-            if not videos or videos[0].codec_context.name in _TEXT_CODECS:
+        name = str(self._path.absolute())
+        with blame(subject, av.FFmpegError), av.open(name, metadata_errors="ignore") as container:
+            cover = av.stream.Disposition.attached_pic
+            videos = [one for one in container.streams.video if not one.disposition & cover]
+            if not videos or videos[0].codec_context is None:
                 raise InputError(f"{self._path} holds no video")
-            yield videos[0]
+            if videos[0].codec_context.name in _TEXT_CODECS:
+                raise InputError(f"{self._path} holds no video")
+            yield container, videos[0]
 
-    def __iter__(self) -> Iterator[Frame]:
-        return self.sampled(None)
+    def _pictures(self) -> Iterator[Picture]:
+        """Damage is raised after the last picture that can be read."""
+        lost = 0
+        first_lost = None
+        count = 0
+        with (
+            self._open(f"video {self._path} is damaged") as (_, stream),
+            self._path.open("rb") as file,
+        ):
+            decoder = VideoDecoder(stream, layout_of(file, stream))
+            for picture in decoder:
+                count = picture.index + 1
+                if picture.pixels is None:
+                    lost += 1
+                    first_lost = picture.index if first_lost is None else first_lost
+                yield picture
+        if decoder.cut_short and (first_lost is None or first_lost + lost == count):
+            raise InputError(f"video {self._path} is cut short or damaged after {count} frames")
+        if decoder.gave_up:
+            raise InputError(
+                f"video {self._path} is damaged at frame {count}, "
+                "and the later frames' numbers can't be known"
+            )
+        if decoder.damaged:
+            start = count if first_lost is None else first_lost
+            ending = ", and cut short" if decoder.cut_short else ""
+            raise InputError(
+                f"video {self._path} is damaged from frame {start}{ending}: "
+                f"{max(lost, 1)} or more frames are lost"
+            )
+
+    def _frame(self, picture: Picture, converter: PictureConverter) -> Frame:
+        assert picture.pixels is not None
+        image = converter.to_image(picture.pixels)
+        aspect = 1 / self._pixel_aspect if converter.transposes else self._pixel_aspect
+        return Frame(image, picture.stamp_ns, picture.index, pixel_aspect=aspect)
+
+    def _read(self) -> Iterator[Frame | BadFrame]:
+        converter = PictureConverter(self._bit_depth)
+        for picture in self._pictures():
+            try:
+                if picture.pixels is None:
+                    raise InputError("the picture is lost to damage")
+                frame = self._frame(picture, converter)
+            except InputError as error:
+                yield BadFrame(picture.index, f"video {self._path}: {error}")
+            else:
+                yield frame
 
     def sampled(self, times: Floats | None) -> Iterator[Frame]:
         """The first frame, and those that first reach each of `times` after it; or else all."""
-        with self._open(f"video {self._path} is damaged") as stream:
-            assert isinstance(stream.container, av.container.InputContainer)
-            packets = index = reached = 0
-            first = None
-            for packet in stream.container.demux(stream):
-                packets += packet.size > 0
-                for picture in packet.decode():
-                    timed = picture.pts is not None and picture.time_base is not None
-                    seconds = Fraction(picture.time) if timed else index * self._period
-                    first, before = seconds if first is None else first, reached
-                    if times is not None:
-                        reached = int(times.searchsorted(float(seconds - first) + 1e-3, "right"))
-                    if times is None or reached > before or not index:
-                        check_size(picture.width, picture.height)
-                        image = picture.to_ndarray(format="bgr24")
-                        yield Frame(image, round(seconds * NANOSECONDS), index)
-                    index += 1
-            # Only MP4 and its kin state an exact count: AVI's includes frames never written.
-            if "mp4" in stream.container.format.name and packets < stream.frames:
-                raise InputError(
-                    f"video {self._path} is cut short: {packets} of {stream.frames} frames"
-                )
+        if times is None:
+            yield from self
+            return
+        converter = PictureConverter(self._bit_depth)
+        first_ns = None
+        reached = -1
+        for picture in self._pictures():
+            first_ns = picture.stamp_ns if first_ns is None else first_ns
+            seconds = (picture.stamp_ns - first_ns) / NANOSECONDS
+            now_reached = int(times.searchsorted(seconds + 1e-3, "right"))
+            if picture.pixels is not None and now_reached > reached:
+                reached = now_reached
+                yield self._frame(picture, converter)
+
+    def spread(self, count: int) -> Iterator[Frame]:
+        """In a long video these are keyframes, whose numbers are worked out from their times."""
+        length = round(self._duration_ns / self._period_ns) or self._count_packets()
+        converter = PictureConverter(self._bit_depth)
+        if self._duration_ns and length > _SEEK_ABOVE * count:
+            pictures = self._keyframes_near(sorted(evenly(count, length)))
+        else:
+            wanted = evenly(count, length)
+            pictures = (one for one in self._pictures() if one.index in wanted)
+        return (self._frame(one, converter) for one in pictures if one.pixels is not None)
+
+    def _count_packets(self) -> int:
+        with self._open(f"video {self._path} is damaged") as (container, stream):
+            return sum(packet.size > 0 for packet in container.demux(stream))
+
+    def _keyframes_near(self, indices: list[int]) -> Iterator[Picture]:
+        with self._open(f"video {self._path} is damaged") as (container, stream):
+            assert stream.time_base is not None
+            unit_ns = stream.time_base * NANOSECONDS
+            start = stream.start_time or 0
+            last = -1
+            for index in indices:
+                container.seek(start + round(index * self._period_ns / unit_ns), stream=stream)
+                pixels = next((one for one in container.decode(stream) if one.key_frame), None)
+                if pixels is None or pixels.pts is None or pixels.is_corrupt:
+                    continue
+                found = round((pixels.pts - start) * unit_ns / self._period_ns)
+                if found > last:
+                    last = found
+                    yield Picture(found, round(pixels.pts * unit_ns), pixels)

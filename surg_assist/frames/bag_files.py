@@ -1,0 +1,33 @@
+"""Which files make up a bag. This doesn't import `rosbags`, which takes a while."""
+
+from pathlib import Path
+
+from surg_assist.frames.folders import natural_order
+
+ROS1_SUFFIXES = (".bag", ".bag.active")
+ROS2_SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
+
+
+def storage_of(path: Path) -> str:
+    """The suffix that says how a part is stored; empty for a file that is no part of a bag."""
+    name = path.name.lower()
+    return next((one for one in (*ROS1_SUFFIXES, *ROS2_SUFFIXES) if name.endswith(one)), "")
+
+
+def parts_of(path: Path) -> list[Path]:
+    """In the order of recording. A recorder that was killed may have left a part twice."""
+    if not path.is_dir():
+        return [path] if storage_of(path) else []
+    parts = {file for file in path.glob("[!.]*") if storage_of(file) and file.is_file()}
+    half_compressed = {file for file in parts if file.with_suffix("") in parts}
+    ros2 = {file for file in parts if storage_of(file) in ROS2_SUFFIXES}
+    return sorted((ros2 or parts) - half_compressed, key=natural_order)
+
+
+def is_listed(folder: Path) -> bool:
+    """Whether a folder has a bag's `metadata.yaml`, and not some other file of that name."""
+    listing = folder / "metadata.yaml"
+    if not listing.is_file():
+        return False
+    with listing.open("rb") as file:
+        return b"rosbag2_bagfile_information" in file.read(4096)

@@ -1,0 +1,44 @@
+"""FFmpeg's pictures as arrays, the way that players show them."""
+
+import av
+import numpy as np
+
+from surg_assist.common import Image
+from surg_assist.frames.bit_depth import BitDepth
+from surg_assist.frames.frame import check_size
+
+_SENSOR_FORMATS = ("gray16", "rgb48", "bgr48", "gbrp16", "bayer_")
+
+
+class PictureConverter:
+    """Converts one stream's pictures to BGR, turned and mirrored as the first of them asks."""
+
+    def __init__(self, bit_depth: int = 16) -> None:
+        self._depth = BitDepth(bit_depth)
+        self._turn: list[int] | None = None
+        self.transposes = False
+        """Whether the width and the height change places."""
+
+    def to_image(self, picture: av.VideoFrame) -> Image:
+        check_size(picture.width, picture.height)
+        name = picture.format.name
+        if name.startswith(_SENSOR_FORMATS) and not name.endswith("8"):
+            image = self._depth.to_8_bits(picture.to_ndarray(format="rgb48le")[..., ::-1])
+        else:
+            image = picture.to_ndarray(format="bgr24")
+        return np.ascontiguousarray(self._upright(picture, image))
+
+    def _upright(self, picture: av.VideoFrame, image: Image) -> Image:
+        if self._turn is None:
+            matrix = picture.side_data.get("DISPLAYMATRIX")
+            entries = np.frombuffer(bytes(matrix), np.int32).reshape(3, 3) if matrix else np.eye(3)
+            self._turn = entries[:2, :2].ravel().tolist()
+        x_from_x, y_from_x, x_from_y, y_from_y = self._turn
+        self.transposes = abs(y_from_x) > abs(x_from_x)
+        if self.transposes:
+            image = image.transpose(1, 0, 2)
+        if (x_from_y if self.transposes else x_from_x) < 0:
+            image = np.fliplr(image)
+        if (y_from_x if self.transposes else y_from_y) < 0:
+            image = np.flipud(image)
+        return image
