@@ -7,8 +7,10 @@ from typer import Argument, Option
 
 from surg_assist.cli import options
 from surg_assist.cli.evaluate_options import Out, Output, Results, Videos, refuse_both
+from surg_assist.cli.fetch import fetch_if_missing
 from surg_assist.errors import InputError
 from surg_assist.evaluation.labels import boxes_of_videos
+from surg_assist.evaluation.report.mistakes import mistake_sections
 from surg_assist.evaluation.report.sections import Section
 from surg_assist.evaluation.report.tips import tip_sections
 from surg_assist.evaluation.splits import BOX_TEST
@@ -35,7 +37,8 @@ def tips(
     force: options.Force = False,
 ) -> None:
     """SIM, F1 and error of each method's tips, matched within 5% of the image's diagonal."""
-    output, table = Output(as_json, out, force), data / "tips.csv" if data.is_dir() else data
+    output = Output(as_json, out, force)
+    table = data / "tips.csv" if data.is_dir() else data
     settings = options.settings_from(
         TipSettings, params, device=device, fusion=fusion, tip_model=tip_model
     )
@@ -48,11 +51,19 @@ def tips(
         facts: dict[str, Any] = {"model": model, "fusion": "recorded", "threshold": None}
         seen = {"recorded": recorded}
     else:
-        first, *_ = methods = open_methods(settings, every_method=fusion is None)
+        fetch_if_missing(settings)
+        methods = open_methods(settings, every_method=fusion is None)
+        first = methods[0]
+        for warning in first.warnings():
+            options.warn(warning)
         facts = {"model": first.model, "fusion": first.fusion, "threshold": first.threshold}
         seen = observe(labels, methods, hold, every)
-    report = facts | tip_summary.summarise(seen, media or table.parent)
-    output.show("Tips against labels", data, report, *tip_sections(report))
+    folder = media or table.parent
+    report = facts | tip_summary.summarise(seen, folder)
+    sections = tip_sections(report)
+    if out:
+        sections += mistake_sections(seen[facts["fusion"]], folder)
+    output.show("Tips against labels", data, report, *sections)
 
 
 def boxes(
@@ -70,6 +81,11 @@ def boxes(
     settings = options.settings_from(
         TipSettings, None, device=device, fusion=fusion, tip_model=tip_model
     )
-    report = evaluate_tips_in_boxes(boxes_of_videos(data, video or BOX_TEST), TipPipeline(settings))
+    images = boxes_of_videos(data, video or BOX_TEST)
+    fetch_if_missing(settings)
+    pipeline = TipPipeline(settings)
+    for warning in pipeline.warnings():
+        options.warn(warning)
+    report = evaluate_tips_in_boxes(images, pipeline)
     section = Section("Tips and boxes", rows=[("overall", report["overall"])])
     output.show("Tips against boxes", data, report, section)

@@ -2,12 +2,15 @@
 
 import cv2
 
-from surg_assist.cli import bench, evaluate, export, run
+from surg_assist.cli import bench, evaluate, export, fetch, label, run, view
 from surg_assist.cli.app import new_app, run_app
 
 app = new_app("Instrument tips and anticipation from surgical video. Not a medical device.")
+app.command()(view.view)
 app.command()(run.run)
+app.command()(label.label)
 app.add_typer(evaluate.app, name="evaluate")
+app.command()(fetch.fetch)
 app.command()(export.export)
 app.command()(bench.bench)
 app.command()(bench.soak)
@@ -16,3 +19,7 @@ app.command()(bench.soak)
 def main() -> None:
     cv2.setNumThreads(1)  # The pictures are small, and OpenCV's idle threads spin.
     run_app(app)
+
+
+if __name__ == "__main__":
+    main()

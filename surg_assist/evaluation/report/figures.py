@@ -1,12 +1,21 @@
 """The plots' common look."""
 
+from collections import Counter, defaultdict
 from typing import TYPE_CHECKING
+
+from surg_assist.common import Array
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-BLUE, ORANGE, GREEN, RED, GREY = "#1f6fb2", "#e08a00", "#2a9150", "#c8372d", "#777777"
+BLUE = "#1f6fb2"
+ORANGE = "#e08a00"
+GREEN = "#2a9150"
+RED = "#c8372d"
+GREY = "#777777"
+_ID_COLOURS = 10
+_MOST_IDS_NAMED = 3
 STYLE = {
     "font.size": 9,
     "axes.grid": True,
@@ -26,3 +35,30 @@ def new_figure(
 
     figure = Figure((11, 0.6 + rows * row_height), layout="constrained")
     return figure, list(figure.subplots(rows, columns, sharex=sharex, squeeze=False).flat)
+
+
+def _colour_of_id(number: int) -> str:
+    return f"C{(number - 1) % _ID_COLOURS}"
+
+
+def plot_by_id(axes: "Axes", times: Array, values: Array, ids: Array) -> None:
+    """Dots in the colours that `id_legend` names."""
+    colours = [_colour_of_id(int(number)) for number in ids]
+    axes.scatter(times, values, 5, colours, linewidths=0)
+
+
+def id_legend(figure: "Figure", ids: Array) -> None:
+    """Name each colour's ids. Where ids share a colour, the longest lived come first."""
+    from matplotlib.lines import Line2D
+
+    ids_of_colour = defaultdict(list)
+    for number, _ in Counter(map(int, ids)).most_common():
+        ids_of_colour[_colour_of_id(number)].append(number)
+    handles = []
+    for colour, numbers in sorted(ids_of_colour.items()):
+        label = "id " + ", ".join(map(str, numbers[:_MOST_IDS_NAMED]))
+        if len(numbers) > _MOST_IDS_NAMED:
+            label += f" and {len(numbers) - _MOST_IDS_NAMED} more"
+        handles.append(Line2D([], [], color=colour, marker="o", linestyle="", label=label))
+    if handles:
+        figure.legend(handles=handles, loc="outside upper center", ncols=5)

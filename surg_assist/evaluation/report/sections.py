@@ -25,6 +25,8 @@ def _cell(value: float | str | None) -> str:
 
 @dataclass(frozen=True)
 class Section:
+    """A heading, with any of a note, a table, a plot and pictures under it."""
+
     title: str
     note: str = ""
     rows: Rows = ()

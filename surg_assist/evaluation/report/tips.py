@@ -16,7 +16,8 @@ _SCORES = ("sim", "precision", "recall", "f1", "median_error_pixels", "median_er
 
 def _bars(table: dict[str, dict[str, float | None]], label: str) -> "Figure":
     figure, (axes,) = new_figure(1, 1, 2.6)
-    groups, width = list(next(iter(table.values()))), 0.8 / len(table)
+    groups = list(next(iter(table.values())))
+    width = 0.8 / len(table)
     for index, (name, row) in enumerate(table.items()):
         heights = [value or 0 for value in row.values()]
         axes.bar(np.arange(len(groups)) + (index + 0.5) * width - 0.4, heights, width, label=name)
@@ -35,30 +36,46 @@ def _error_plot(methods: dict[str, Any]) -> "Figure":
     return figure
 
 
-def tip_sections(report: dict[str, Any]) -> list[Section]:
-    methods = report["methods"]
+def _methods_section(methods: dict[str, Any]) -> Section:
     overall = {name: method["overall"] for name, method in methods.items()}
-    each = {
+    return Section(
+        title="Methods",
+        note="Errors are over matched tips. 'in ellipse' is the share inside their 95% ellipse.",
+        rows=picked(overall, "frames", "labelled", "published", *_SCORES, "in_ellipse"),
+    )
+
+
+def _sources_section(methods: dict[str, Any], sources: list[str]) -> Section:
+    scores = {
         f"{source}: {name}": method["sources"][source]
-        for source in report["sources"]
+        for source in sources
         for name, method in methods.items()
     }
-    by_source = {n: {s: row["f1"] for s, row in m["sources"].items()} for n, m in methods.items()}
-    dynamic = {name: methods[name] for name in ("u-fus", "m-fus") if name in methods}
-    trust = {f"{n} {where}": m[f"trusted_{where.replace(' ', '_')}"]
-             for n, m in dynamic.items() for where in ("in map", "at tips")}  # fmt: skip
-    sections = [
-        Section(
-            "Methods",
-            "Errors are over matched tips. 'in ellipse' is the share inside their 95% ellipse.",
-            picked(overall, "frames", "labelled", "published", *_SCORES, "in_ellipse"),
-        ),
-        Section("Sources", "", picked(each, "labelled", *_SCORES), partial(_bars, by_source, "F1")),
-    ]
+    f1_by_method = {
+        name: {source: row["f1"] for source, row in method["sources"].items()}
+        for name, method in methods.items()
+    }
+    rows = picked(scores, "labelled", *_SCORES)
+    return Section("Sources", rows=rows, plot=partial(_bars, f1_by_method, "F1"))
+
+
+def _trusted_shares(methods: dict[str, Any]) -> dict[str, Any]:
+    """Only the methods that weigh the two modalities anew at each pixel have these."""
+    shares = {}
+    for name in ("u-fus", "m-fus"):
+        if name in methods:
+            shares[f"{name} in map"] = methods[name]["trusted_in_map"]
+            shares[f"{name} at tips"] = methods[name]["trusted_at_tips"]
+    return shares
+
+
+def tip_sections(report: dict[str, Any]) -> list[Section]:
+    methods = report["methods"]
+    sections = [_methods_section(methods), _sources_section(methods, report["sources"])]
     if report["t_tests"]:
         note = "On each frame's SIM. Neighbouring frames are alike, so p is optimistic."
         sections.append(Section("Paired t-tests", note, list(report["t_tests"].items())))
-    if trust:
+    if trust := _trusted_shares(methods):
         note = (
             "Shares of flow weights under 1/3, between, and over 2/3, where saliency is over 0.1."
         )

@@ -1,0 +1,1 @@
+"""Picking frames, and the page on which a user labels their tips."""

@@ -1,0 +1,31 @@
+// The panels that adapt the model, and say how to serve it.
+
+import { byId, element, onChange, setText } from "/shared/dom.js";
+
+const drawResult = onChange((adapted) => {
+  byId("scores").hidden = !adapted;
+  byId("serve").hidden = !adapted;
+  if (adapted) {
+    const name = adapted.bundle.split("/").at(-1);
+    const threshold = adapted.threshold.toFixed(2);
+    setText("f1", `${adapted.f1_before.toFixed(2)} → ${adapted.f1_after.toFixed(2)}`);
+    setText(
+      "scores-note",
+      `Before and after, on ${adapted.held_out_frames} frames that were held out. ` +
+        `${name} has the threshold ${threshold}. More frames come from where it is least sure.`,
+    );
+    byId("commands").replaceChildren(...adapted.commands.map((line) => element("li", "", line)));
+  }
+});
+
+export function drawAdapting({ job, adapted }, confirmed, allDone) {
+  byId("adapt").disabled = job.running || !confirmed;
+  byId("adapt").classList.toggle("primary", allDone && !job.running);
+  byId("pick").disabled = job.running;
+  byId("job").hidden = !job.running;
+  setText("job-stage", job.total ? `${job.stage}: ${job.done} of ${job.total}` : job.stage);
+  byId("job-progress").value = job.total ? job.done / job.total : 0;
+  byId("job-error").hidden = !job.error;
+  setText("job-error", job.error);
+  drawResult(adapted);
+}

@@ -1,0 +1,173 @@
+"""The live page's picture, tips and maps. Each is subscribed to only while a browser shows it."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from rclpy.duration import Duration
+from rclpy.node import Node
+from sensor_msgs.msg import Image
+
+from surg_assist import common
+from surg_assist.errors import InputError
+from surg_assist.frames.decode import ImageDecoder, is_video, stamp_of
+from surg_assist.frames.frame import NANOSECONDS
+from surg_assist.frames.stereo import Eye
+from surg_assist.msg import InstrumentArray, InstrumentTipArray
+from surg_assist.nodes.camera_input import CameraInput
+from surg_assist.nodes.topic_input import TopicInput
+from surg_assist.results.types import State, Status
+from surg_assist.settings import ViewSettings
+from surg_assist.web.board import PICTURE, Board
+from surg_assist.web.matching import FrameParts
+from surg_assist.web.sight import Sight
+
+_MAP_TOPICS = {
+    "saliency": "tip_saliency",
+    "uncertainty": "tip_uncertainty",
+    "mask": "instrument_mask",
+}
+_TIPS = "tips"
+_INSTRUMENTS = "instruments"
+_GRACE = 0.75
+"""Seconds for which a result is shown past its `valid_for`, so that a slow frame is no flash."""
+_PATIENCE = 0.1
+"""Seconds for which tips wait for the rest of their frame."""
+_MOST_WITHOUT_PICTURE = 0.5
+"""Seconds for which tips whose picture was lost are passed over."""
+_CONNECTING = Status(State.WARMING_UP, "waiting for the first result")
+_CONNECTING_FOR = 5.0
+
+
+def seconds_of(duration: Any) -> float:
+    return float(Duration.from_msg(duration).nanoseconds / NANOSECONDS)
+
+
+def status_of(message: Any) -> Status:
+    return Status(State(message.status.state), message.status.detail)
+
+
+def shown_for(message: Any) -> float:
+    return seconds_of(message.status.valid_for) + _GRACE
+
+
+def _values_of(message: Image) -> common.Floats:
+    return np.frombuffer(message.data, "<f4").reshape(message.height, message.width)
+
+
+class VideoFeed:
+    """Posts each frame's tips to the board, together with that very frame."""
+
+    def __init__(self, node: Node, settings: ViewSettings, board: Board) -> None:
+        self._board = board
+        self._settings = settings
+        self._decoder = ImageDecoder(settings.bit_depth)
+        self._parts = FrameParts()
+        self._waiting: Any = None
+        self._waiting_since = 0.0
+        self._pictured_at = 0.0
+        self._is_watched = False
+        self._has_heard_tips = False
+        self._inputs: dict[str, TopicInput] = {
+            PICTURE: CameraInput(node, settings.compressed, self._on_image),
+            _TIPS: TopicInput(
+                node, InstrumentTipArray, node.resolve_topic_name("instrument_tips"), self._on_tips
+            ),
+        }
+        topics = {_INSTRUMENTS: "instruments", **_MAP_TOPICS}
+        for name, topic in topics.items():
+            kind = InstrumentArray if name == _INSTRUMENTS else Image
+            callback = partial(self._on_part, name)
+            self._inputs[name] = TopicInput(node, kind, node.resolve_topic_name(topic), callback)
+
+    def _is_wanted(self, name: str) -> bool:
+        return self._board.is_wanted(name if name in _MAP_TOPICS else PICTURE)
+
+    def follow_browsers(self) -> None:
+        """Subscribe to what they show, and to nothing else. Call this a few times a second."""
+        for name, topic in self._inputs.items():
+            if self._is_wanted(name):
+                topic.match()
+            else:
+                topic.release()
+        was_watched = self._is_watched
+        self._is_watched = self._board.is_wanted(PICTURE)
+        if self._is_watched != was_watched:
+            self._parts.clear()
+            self._decoder.reset()
+            self._waiting = None
+            self._board.blank_tips(_CONNECTING, _CONNECTING_FOR if self._is_watched else np.inf)
+        tips = self._inputs[_TIPS]
+        if self._is_watched and not tips.has_publisher and not self._has_heard_tips:
+            self._board.blank_tips(Status(State.UNKNOWN, tips.why_silent()))
+        if time.monotonic() - self._waiting_since > _PATIENCE:
+            self._post()
+
+    def _decoded(self, decoder: ImageDecoder, message: Any) -> common.Image | None:
+        try:
+            return decoder.decode(message)
+        except InputError:  # tip_node reads the same picture, and names the cause.
+            return None
+
+    def _on_image(self, message: Any) -> None:
+        """A still is decoded only if a browser gets it. In a video, each frame needs the last."""
+        picture: Callable[[], common.Image | None]
+        if is_video(message):
+            image = self._decoded(self._decoder, message)
+            picture = lambda: image  # noqa: E731
+        else:
+            picture = partial(self._decoded, ImageDecoder(self._settings.bit_depth), message)
+        self._parts.add(PICTURE, stamp_of(message), picture)
+        self._post_if_whole()
+
+    def _on_part(self, name: str, message: Any) -> None:
+        self._parts.add(name, stamp_of(message), message)
+        self._post_if_whole()
+
+    def _on_tips(self, message: Any) -> None:
+        self._has_heard_tips = True
+        self._board.model = message.status.model
+        self._post()
+        if message.status.state != State.OK:
+            self._board.blank_tips(status_of(message), shown_for(message))
+            return
+        self._waiting = message
+        self._waiting_since = time.monotonic()
+        self._post_if_whole()
+
+    def _post_if_whole(self) -> None:
+        expected = [
+            name
+            for name, topic in self._inputs.items()
+            if name != _TIPS and topic.has_publisher and self._is_wanted(name)
+        ]
+        if self._waiting is not None and self._parts.has_all(expected, stamp_of(self._waiting)):
+            self._post()
+
+    def _post(self) -> None:
+        """Post the waiting tips, with as much of their frame as has come."""
+        message = self._waiting
+        self._waiting = None
+        if message is None:
+            return
+        stamp_ns = stamp_of(message)
+        picture = self._parts.take(PICTURE, stamp_ns)
+        if message.status.stamp_substituted:
+            picture = self._parts.newest(PICTURE)
+        if picture is not None:
+            self._pictured_at = time.monotonic()
+        elif time.monotonic() - self._pictured_at < _MOST_WITHOUT_PICTURE:
+            return
+        instruments = self._parts.take(_INSTRUMENTS, stamp_ns)
+        maps = {name: self._parts.take(name, stamp_ns) for name in _MAP_TOPICS}
+        sight = Sight(
+            size=(message.image_width, message.image_height),
+            tips=message.tips,
+            instruments=instruments.instruments if instruments else [],
+            picture=picture or (lambda: None),
+            maps={name: _values_of(one) for name, one in maps.items() if one is not None},
+            eye=Eye(self._settings.stereo, self._settings.eye),
+        )
+        self._board.post_tips(sight, seconds_of(message.status.latency), shown_for(message))

@@ -1,0 +1,134 @@
+"""Known results for the live page, and a label folder of known pictures."""
+
+import contextlib
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from surg_assist.labelling.session import Input, Marks, PickedFrame
+from surg_assist.results import types
+from surg_assist.web.board import Board
+from surg_assist.web.listening import address_of, listen
+from surg_assist.web.server import serving
+from surg_assist.web.sight import Sight
+
+SIZE = (320, 180)
+DOT = (211, 47)
+"""The one red pixel of a `dotted` picture."""
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+@contextlib.contextmanager
+def hosted(app):
+    listener = listen("127.0.0.1", 0)
+    with serving(app, listener, "127.0.0.1"):
+        yield address_of(listener)
+
+
+def dotted(size=SIZE):
+    picture = np.full((size[1], size[0], 3), 60, np.uint8)
+    picture[DOT[1], DOT[0]] = (0, 0, 255)
+    return picture
+
+
+def fill_folder(folder, count):
+    """Each frame has one proposed tip, at (40, 100)."""
+    (folder.path / "frames").mkdir()
+    frames = []
+    for number in range(count):
+        file = f"frames/{number}.png"
+        cv2.imwrite(str(folder.path / file), dotted())
+        marks = Marks(tips=[(40, 100)])
+        width, height = SIZE
+        frames.append(
+            PickedFrame(file=file, input=0, frame=number, width=width, height=height, marks=marks)
+        )
+    folder.add_frames(frames, inputs=[Input(path=f"/{MARKUP}.mp4")])
+
+
+def new_board():
+    return Board(MARKUP, no_tips="the tips stopped", no_anticipation="the forecasts stopped")
+
+
+def sight(**changes):
+    """A grasper whose tip is at (80, 90), with its shaft to the left edge and a tall ellipse."""
+    tip = types.Tip(
+        id=7,
+        x=80.0,
+        y=90.0,
+        covariance=[4.0, 0.0, 0.0, 25.0],
+        vx=0.0,
+        vy=0.0,
+        saliency=0.9,
+        uncertainty=0.1,
+        flow_weight=0.5,
+        measured=True,
+        time_since_measured=0.0,
+    )
+    instrument = types.Instrument(
+        id=7,
+        tool="grasper",
+        tool_probability=0.9,
+        x=80.0,
+        y=90.0,
+        has_shaft=True,
+        shaft_x=-1.0,
+        shaft_y=0.0,
+        entry_x=0.0,
+        entry_y=90.0,
+        age=1.0,
+        id_confidence=1.0,
+        measured=True,
+    )
+    right_half = np.zeros((144, 256), np.float32)
+    right_half[:, 128:] = 1
+    return replace(Sight(SIZE, [tip], [instrument], dotted, {"mask": right_half}), **changes)
+
+
+def anticipation(**changes):
+    """Scissors in 75 s, being prepared."""
+    forecast = types.Anticipation(
+        instrument="curved_scissors",
+        time_to_use=np.float32(75),
+        time_epistemic_std=4.0,
+        time_aleatoric_std=31.0,
+        time_lower=45.0,
+        time_upper=180.0,
+        time_balanced=60.0,
+        p_present=0.0,
+        p_anticipating=0.8,
+        p_background=0.2,
+        class_epistemic_variance=0.01,
+        class_aleatoric_variance=0.1,
+        has_distribution=True,
+        p_within=[0.4],
+        assistance_state=types.Assistance.PREPARING,
+    )
+    workflow = types.Workflow(
+        phase="clipping_cutting",
+        phase_probability=0.9,
+        phase_names=["preparation", "clipping_cutting"],
+        phase_probabilities=[0.1, 0.9],
+        time_in_phase=12.0,
+        next_instrument="curved_scissors",
+        next_probability=0.4,
+        lead_time=60.0,
+    )
+    forecasts = [replace(forecast, **changes)]
+    result = types.AnticipationResult(types.Status(), 180.0, 615.0, [60.0], forecasts)
+    return result, workflow
+
+
+def prepare(instrument):
+    return types.Trigger(
+        trigger_id=1,
+        instrument=instrument,
+        event=types.Event.PREPARE,
+        reason=types.Reason.NONE,
+        lead_time=60.0,
+        probability=0.4,
+        time_to_use=75.0,
+        class_epistemic_variance=0.01,
+        class_aleatoric_variance=0.1,
+    )
