@@ -14,6 +14,8 @@ from surg_assist.files import replacing
 from surg_assist.runtime.bundle import MANIFEST, load_bundle
 from surg_assist_training.anticipation import train as anticipation
 from surg_assist_training.distributed import rank
+from surg_assist_training.general import train as general
+from surg_assist_training.general.recipe import GeneralRecipe
 from surg_assist_training.loop import Run
 from surg_assist_training.packing import Trained, write_bundle
 from surg_assist_training.paper import train as paper
@@ -23,6 +25,7 @@ from surg_assist_training.tips.recipe import TipRecipe
 
 _MODELS: dict[str, tuple[type[Validated], Callable[[Any, Run], Trained]]] = {
     "anticipation": (anticipation.AnticipationRecipe, anticipation.train),
+    "general": (GeneralRecipe, general.train),
     "paper": (paper.PaperRecipe, paper.train),
     "recogniser": (recogniser.RecogniserRecipe, recogniser.train),
     "tips": (TipRecipe, tips.train),

@@ -6,6 +6,7 @@ tensor's name is `<network>.<its name in the network>`.
 
 import hashlib
 import json
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +29,8 @@ Config = TypeVar("Config", bound=Validated)
 
 
 class Manifest(Stored):
+    """What a bundle holds, and how it was made."""
+
     format_version: int = 1
     kind: Kind
     architecture: str
@@ -44,6 +47,8 @@ class Manifest(Stored):
 
 @dataclass(frozen=True)
 class Bundle:
+    """A bundle whose files match its manifest."""
+
     path: Path
     manifest: Manifest
 
@@ -56,6 +61,15 @@ class Bundle:
     def config(self, schema: type[Config]) -> Config:
         with blame(f"bundle {self.path} has a damaged {MANIFEST}"):
             return schema.model_validate(self.manifest.config)
+
+    def require_preprocessing(self, honoured: Mapping[str, str]) -> None:
+        """Refuse a bundle that wants an input made in another way than this version makes it."""
+        for name, wanted in self.manifest.preprocessing.items():
+            if wanted != honoured.get(name):
+                raise InputError(
+                    f"bundle {self.path} wants its '{name}' input made as '{wanted}', "
+                    "which this version of surg_assist can't do"
+                )
 
     def trial(self) -> AbstractContextManager[None]:
         """Around a first run, which warms the back end up and shows that the manifest is true."""

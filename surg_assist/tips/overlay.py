@@ -11,6 +11,8 @@ from surg_assist.tips.config import IMAGE_SIZE
 
 CHI_SQUARE_95 = 5.991
 """The squared Mahalanobis radius of a 95% ellipse."""
+_DOUBTFUL_ID = 0.5
+Colour = tuple[int, int, int]
 _COLOURS = {
     "image": (80, 255, 80),
     "both": (255, 255, 80),
@@ -30,21 +32,46 @@ def trusted(flow_weight: float) -> str:
     return "image" if flow_weight < 1 / 3 else "both" if flow_weight <= 2 / 3 else "flow"
 
 
-def draw_tips(image: Image, tips: list[Tip], instruments: Sequence[Instrument] = ()) -> Image:
-    """Each tip's position, 95% ellipse and id, and the modality that it rests on."""
-    canvas, unit = image.copy(), max(image.shape[1] / 854, 0.6)
+def _pixel(x: float, y: float) -> tuple[int, int]:
+    return round(x), round(y)
+
+
+def _draw_ellipse(canvas: Image, tip: Tip, colour: Colour) -> None:
+    variances, axes = np.linalg.eigh(np.reshape(tip.covariance, (2, 2)))
+    short, long = np.sqrt(CHI_SQUARE_95 * variances).round().astype(int).tolist()
+    angle = float(np.degrees(np.arctan2(axes[1, 1], axes[0, 1])))
+    cv2.ellipse(canvas, _pixel(tip.x, tip.y), (long, short), angle, 0, 360, colour, 1, cv2.LINE_AA)
+
+
+def _draw_label(canvas: Image, tip: Tip, text: str, colour: Colour, unit: float) -> None:
     line = max(round(2 * unit), 1)
+    font = (cv2.FONT_HERSHEY_SIMPLEX, 0.6 * unit)
+    (width, height), _ = cv2.getTextSize(text, *font, line)
+    left = min(round(tip.x) + 4 * line, canvas.shape[1] - width)
+    bottom = max(round(tip.y) - 4 * line, height)
+    cv2.putText(canvas, text, (left + 1, bottom + 1), *font, (0, 0, 0), line)
+    cv2.putText(canvas, text, (left, bottom), *font, colour, line)
+
+
+def draw_tips(image: Image, tips: list[Tip], instruments: Sequence[Instrument] = ()) -> Image:
+    """Each tip's position, 95% ellipse, shaft, id and name, in the colour of what it rests on.
+
+    A tool with no name has that modality in its place, and a doubtful id has a question mark.
+    """
+    canvas = image.copy()
+    unit = max(image.shape[1] / 854, 0.6)
+    line = max(round(2 * unit), 1)
+    tools = {instrument.id: instrument for instrument in instruments}
     for tip in tips:
         source = trusted(tip.flow_weight) if tip.measured else "coasting"
-        colour, x, y = _COLOURS[source], round(tip.x), round(tip.y)
-        variances, axes = np.linalg.eigh(np.reshape(tip.covariance, (2, 2)))
-        short, long = np.sqrt(CHI_SQUARE_95 * variances).round().astype(int).tolist()
-        angle = float(np.degrees(np.arctan2(axes[1, 1], axes[0, 1])))
-        cv2.ellipse(canvas, (x, y), (long, short), angle, 0, 360, colour, 1, cv2.LINE_AA)
-        cv2.circle(canvas, (x, y), 2 * line, colour, -1, cv2.LINE_AA)
-        text, font = f"{tip.id} {source}", (cv2.FONT_HERSHEY_SIMPLEX, 0.6 * unit)
-        (width, height), _ = cv2.getTextSize(text, *font, line)
-        left, bottom = min(x + 4 * line, image.shape[1] - width), max(y - 4 * line, height)
-        cv2.putText(canvas, text, (left + 1, bottom + 1), *font, (0, 0, 0), line)
-        cv2.putText(canvas, text, (left, bottom), *font, colour, line)
+        colour = _COLOURS[source]
+        tool = tools.get(tip.id)
+        if tool and tool.has_shaft:
+            entry = _pixel(tool.entry_x, tool.entry_y)
+            cv2.line(canvas, _pixel(tip.x, tip.y), entry, colour, max(line // 2, 1), cv2.LINE_AA)
+        _draw_ellipse(canvas, tip, colour)
+        cv2.circle(canvas, _pixel(tip.x, tip.y), 2 * line, colour, -1, cv2.LINE_AA)
+        doubt = "?" if tool and tool.id_confidence < _DOUBTFUL_ID else ""
+        name = tool.tool if tool and tool.tool else source
+        _draw_label(canvas, tip, f"{tip.id}{doubt} {name}", colour, unit)
     return canvas

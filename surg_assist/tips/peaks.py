@@ -15,6 +15,8 @@ MOST_SUMMITS = 48
 
 @dataclass(frozen=True)
 class Peak:
+    """A local maximum of the saliency."""
+
     position: Floats
     """x and y, in cells of the map."""
     height: float
@@ -51,7 +53,11 @@ def summits_of(saliency: Floats) -> Array:
 
 
 def find_peaks(
-    saliency: Floats, threshold: float, most: int, summits: Array | None = None
+    saliency: Floats,
+    threshold: float,
+    most: int,
+    summits: Array | None = None,
+    separation: float = _SEPARATION,
 ) -> list[Peak]:
     """At most `most` peaks above `threshold`, the highest first."""
     summits = summits_of(saliency) if summits is None else summits
@@ -59,7 +65,7 @@ def find_peaks(
     for summit in summits[saliency.ravel()[summits] > threshold].tolist():
         row, column = divmod(summit, saliency.shape[1])
         position = np.array([_vertex(saliency[row], column), _vertex(saliency[:, column], row)])
-        if all(np.hypot(*(position - peak.position)) >= _SEPARATION for peak in peaks):
+        if all(np.hypot(*(position - peak.position)) >= separation for peak in peaks):
             spread = _spread(saliency, column, row, position)
             peaks.append(Peak(position, float(saliency[row, column]), spread))
             if len(peaks) == most:

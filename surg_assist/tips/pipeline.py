@@ -2,137 +2,195 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
-from surg_assist.common import Array, Image
-from surg_assist.errors import InputError
+from surg_assist.common import Array, Floats
 from surg_assist.frames.frame import NANOSECONDS, Frame
+from surg_assist.frames.stereo import Eye
 from surg_assist.frames.stream import StreamClock
-from surg_assist.results.types import Instrument, TipResult
-from surg_assist.runtime.backends import require_finite, resolve_device
-from surg_assist.runtime.bundle import Bundle, open_bundle
+from surg_assist.results.types import TipResult
+from surg_assist.runtime.backends import resolve_device
+from surg_assist.runtime.bundle import Bundle
+from surg_assist.runtime.devices import Opened, open_on_device
+from surg_assist.runtime.fixed_picture import fixed_picture
 from surg_assist.runtime.stopwatch import Stopwatch
 from surg_assist.scene.monitor import SceneMonitor
 from surg_assist.settings import Fusion, TipSettings
-from surg_assist.tips.config import ARCHITECTURE, IMAGE_SIZE, MAP_SIZE, TipConfig
+from surg_assist.tips.config import IMAGE_SIZE
 from surg_assist.tips.engine import Engine, open_engine
-from surg_assist.tips.flow import Motion, MotionEstimator, OpticalFlow
-from surg_assist.tips.fusion import Maps, motion_evidence, without_floor
-from surg_assist.tips.overlay import in_source_shape
-from surg_assist.tips.peaks import Peak, find_peaks
-from surg_assist.tips.preprocessing import flow_input, image_input, rescale, shrink
-from surg_assist.tips.tracker import Detection, Tracker
+from surg_assist.tips.finders import Finder, Findings, Placement
+from surg_assist.tips.flow import BASELINE, MotionEstimator, OpticalFlow
+from surg_assist.tips.fusion import Maps
+from surg_assist.tips.general import engine as general
+from surg_assist.tips.general.config import GeneralConfig
+from surg_assist.tips.late_motion import LateMotion
+from surg_assist.tips.scope import ScopeFinder, Window
+from surg_assist.tips.selection import select
+from surg_assist.tips.tracker import Tracker
 
-_WEAK = 0.75
-"""The share of the threshold that a peak needs to continue a track."""
+_COMPACT_CROPS_BELOW = 0.4
+"""The compact model learnt with scopes' borders in view, so only a small picture is cut out."""
+_LONGEST_BLINK = 2.5
+"""Seconds without a usable frame after which tools get new ids."""
+_TOLERANCE = {"compact": 0.05, "general": 0.25}
+"""Between CUDA's maps and the CPU's. The general trunk runs in int8 on the CPU."""
 
 
 def open_tips(settings: TipSettings) -> tuple[Bundle, Fusion]:
     """The bundle that `settings` name, and the fusion that they come to."""
-    bundle = open_bundle(settings.tip_model, "tips", ARCHITECTURE)
-    config = bundle.config(TipConfig)
-    fusion = config.fusion if settings.fusion == "auto" else settings.fusion
-    if fusion not in config.thresholds:
-        raise InputError(f"bundle {bundle.path} was not trained for {fusion}")
-    return bundle, fusion
+    selection = select(settings)
+    return selection.bundle, selection.fusion
 
 
 class TipPipeline:
+    """Finds and follows the instruments' tips in one stream of frames."""
+
     def __init__(
         self,
         settings: TipSettings,
-        engine: Engine | None = None,
+        engine: Engine | general.GeneralEngine | None = None,
         optical_flow: OpticalFlow | None = None,
     ) -> None:
         self._settings = settings
-        bundle, self.fusion = open_tips(settings)
-        self._config = bundle.config(TipConfig)
-        self.model = bundle.label
-        self.device = resolve_device(settings.device)
-        self.threshold = self._config.thresholds[self.fusion] * settings.threshold_scale
-        self._engine = engine or open_engine(bundle, self.fusion, self.device, settings.threads)
-        self._motion = MotionEstimator(optical_flow)
+        self._optical_flow = optical_flow
+        self._selection = select(settings)
+        config = self._selection.config
+        self.fusion = self._selection.fusion
+        self.model = self._selection.label
+        self.threshold = config.thresholds[self.fusion] * settings.threshold_scale
+        self.tools = config.tools if isinstance(config, GeneralConfig) else []
+        """The classes that it can name."""
+        self.has_mask = isinstance(config, GeneralConfig)
         self.stopwatch = Stopwatch()
-        with bundle.trial():
-            noise = np.random.default_rng(0).integers(0, 256, (2, *IMAGE_SIZE[::-1], 3), np.uint8)
-            for index, small in enumerate(noise):
-                self._fused(small, index / 10)
+        opened = self._open(engine)
+        self._finder = opened.model
+        self.device = opened.device
+        self._warnings = self._selection.warnings + opened.warnings
+        self._eye = Eye(settings.stereo, settings.eye)
         self._clock = StreamClock(settings.max_pause)
         self._scene = SceneMonitor(settings)
         self.epoch = -1
         self.reset()
 
+    def _new_finder(self, device: str, engine: object = None) -> Finder:
+        bundle = self._selection.bundle
+        if engine is None and self.has_mask:
+            engine = general.open_engine(bundle, self.fusion, device, self._settings)
+        elif engine is None:
+            engine = open_engine(bundle, self.fusion, device, self._settings.threads)
+        estimator = LateMotion if device == "cuda" else MotionEstimator
+        finder = Finder(
+            engine=engine,
+            motion=estimator(self._optical_flow),
+            config=self._selection.config,
+            threshold=self.threshold,
+            most=self._settings.max_tips,
+        )
+        with bundle.trial():
+            self._probe(finder)
+        return finder
+
+    def _probe(self, finder: Finder) -> list[Array]:
+        """The maps of a fixed picture, and the saliency once it has moved."""
+        whole = Placement(np.zeros(2), np.ones(2), IMAGE_SIZE)
+        finder.reset()
+        still = finder.find(fixed_picture(), 0.0, whole, self.stopwatch).maps
+        moved = finder.find(fixed_picture(moved=8), BASELINE, whole, self.stopwatch).maps
+        return [still.saliency, still.uncertainty, moved.saliency]
+
+    def _open(self, engine: object) -> Opened[Finder]:
+        if engine is not None:
+            device = resolve_device(self._settings.device)
+            return Opened(self._new_finder(device, engine), device)
+        tolerance = _TOLERANCE["general" if self.has_mask else "compact"]
+        return open_on_device(self._settings.device, self._new_finder, self._probe, tolerance)
+
     def reset(self) -> None:
         self.epoch += 1
         self._clock.reset()
         self._scene.reset()
-        self._tracker = Tracker(self._settings.coast_time, self._settings.max_tips)
-        self._motion.reset()
+        self._tracker = Tracker(self._settings.coast_time, self._settings.max_tips, self.tools)
         self._size: tuple[int, int] | None = None
+        self._window: Window | None = None
         self._origin_ns = 0
+        self._usable_ns = 0
+        self._findings: Findings | None = None
         self.maps: Maps | None = None
-        """Those of the last frame that was `OK`."""
+        """Those of the last frame that was `OK`. They cover the part that the scope shows."""
 
     def warnings(self) -> list[str]:
         """What a user should know although results are `OK`."""
-        return self._scene.warnings()
+        return self._warnings + self._scene.warnings()
+
+    def in_source(self, values: Floats, width: int) -> Floats:
+        """One of `maps`, laid over the whole source at this `width`."""
+        assert self._size is not None
+        scale = width / self._size[0]
+        size = (values.shape[1], values.shape[0])
+        first = (self._placement.to_source(np.zeros(2), size) + 0.5) * scale - 0.5
+        matrix = np.column_stack([np.diag(self._placement.cell(size) * scale), first])
+        target = (width, max(round(scale * self._size[1]), 1))
+        laid = cv2.warpAffine(values, matrix, target, borderMode=cv2.BORDER_REPLICATE)
+        covered = cv2.warpAffine(np.ones_like(values), matrix, target, flags=cv2.INTER_NEAREST)
+        return np.asarray(laid * covered, np.float32)
 
     def source_map(self, name: str) -> Array:
         """The last `OK` frame's saliency, uncertainty, flow_weight or mask, over the whole source.
 
-        It is float32 from 0 to 1, 256 wide, and has the source's proportions.
+        It is float32 from 0 to 1, 256 wide, and has the source's proportions. There is a mask only
+        if `has_mask`.
         """
-        assert self.maps is not None and self._size is not None
-        return in_source_shape(getattr(self.maps, name, 0 * self.maps.saliency), self._size)
+        assert self._findings is not None
+        maps = self._findings.maps
+        values = self._findings.mask if name == "mask" else getattr(maps, name)
+        values = np.zeros_like(maps.saliency) if values is None else values
+        return self.in_source(values.astype(np.float32), IMAGE_SIZE[0])
 
-    def _fused(self, small: Image, time: float) -> tuple[Maps, Array, Motion]:
-        self._engine.begin(image_input(small))
-        self.stopwatch.lap("preprocess")
-        motion = self._motion.update(small, time)
-        flow, evidence = flow_input(motion.flow), motion_evidence(motion.flow)
-        self.stopwatch.lap("flow")
-        maps, summits = self._engine.finish(flow, evidence)
-        require_finite(maps.saliency, "the saliency")
-        maps = replace(maps, saliency=without_floor(maps.saliency, self._config.floor))
-        self.stopwatch.lap("networks")
-        return maps, summits, motion
+    def _start_stream(self, frame: Frame) -> None:
+        self._tracker.forget()
+        self._scope = ScopeFinder(1.0 if self.has_mask else _COMPACT_CROPS_BELOW)
+        self._window = None
+        self._size = frame.size
+        self._origin_ns = frame.stamp_ns
 
-    def _detection(self, peak: Peak, maps: Maps, size: tuple[int, int]) -> Detection:
-        column, row = peak.position.round().astype(int)
-        scale = np.divide(size, MAP_SIZE) * self._config.error_scale
-        return Detection(
-            rescale(peak.position, MAP_SIZE, size),
-            peak.covariance(self._config.error_power) * np.outer(scale, scale),
-            peak.height,
-            float(maps.uncertainty[row, column]),
-            float(maps.flow_weight[row, column]),
-            strong=peak.height > self.threshold,
-        )
+    def _find(self, frame: Frame, one_eye: Frame, time: float) -> Findings:
+        window = self._scope.update(one_eye.image, time)
+        if window != self._window:
+            self._finder.reset()
+            self._window = window
+            origin = self._eye.origin(frame.size) + self._eye.step * window.origin
+            self._placement = Placement(origin, self._eye.step, window.size)
+        return self._finder.find(window.of(one_eye.image), time, self._placement, self.stopwatch)
 
     def process(self, frame: Frame) -> TipResult | None:
         """None if the frame is dropped for its stamp."""
         self.stopwatch.start()
         if not self._clock.admit(frame.stamp_ns, self.reset):
             return None
-        status, size = self._scene.check(frame), frame.size
+        one_eye = self._eye.of(frame)
+        status = self._scene.check(one_eye)
         if not status.ok:
-            self._size = None
+            self._window = None
             return TipResult(status)
-        if size != self._size:
-            self._motion.reset()
-            self._tracker.forget()
-            self._size, self._origin_ns = size, frame.stamp_ns
+        blink = (frame.stamp_ns - self._usable_ns) / NANOSECONDS
+        if frame.size != self._size or blink > _LONGEST_BLINK:
+            self._start_stream(frame)
+        self._usable_ns = frame.stamp_ns
         time = (frame.stamp_ns - self._origin_ns) / NANOSECONDS
-        maps, summits, motion = self._fused(shrink(frame.image), time)
-        self.maps = maps
-        peaks = find_peaks(maps.saliency, _WEAK * self.threshold, self._settings.max_tips, summits)
-        tips = self._tracker.update([self._detection(p, maps, size) for p in peaks], time, size)
-        if frame.camera is not None and frame.camera.size == size:
+        self._findings = self._find(frame, one_eye, time)
+        self.maps = self._findings.maps
+        diagonal = float(np.hypot(*(self._eye.step * self._placement.size)))
+        tips = self._tracker.update(self._findings.detections, time, frame.size, diagonal)
+        if frame.camera is not None and frame.camera.size == frame.size:
             tips = [replace(tip, ray=frame.camera.ray(tip.x, tip.y)) for tip in tips]
-        camera_vx, camera_vy = (motion.background * np.divide(size, IMAGE_SIZE)).tolist()
         self.stopwatch.lap("tracking")
-        tools = [
-            Instrument(t.id, "", 0.0, t.x, t.y, False, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, t.measured)
-            for t in tips
-        ]
-        return TipResult(status, *size, camera_vx, camera_vy, tips, tools)
+        return TipResult(
+            status=status,
+            image_width=frame.size[0],
+            image_height=frame.size[1],
+            camera_vx=float(self._findings.background[0]),
+            camera_vy=float(self._findings.background[1]),
+            tips=tips,
+            instruments=self._tracker.instruments,
+        )

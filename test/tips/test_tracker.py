@@ -32,7 +32,9 @@ def test_a_hidden_tip_coasts_then_keeps_its_id_then_is_forgotten():
     assert tracker.update([], 1.3, SIZE) == []
     assert tracker.update([seen(105, 100)], 1.4, SIZE)[0].id == 1
     tracker.update([], 1.5, SIZE)
-    assert tracker.update([seen(105, 100)], 2.5, SIZE)[0].id == 2
+    assert tracker.update([seen(105, 100)], 3.5, SIZE)[0].id == 1
+    tracker.update([], 3.6, SIZE)
+    assert tracker.update([seen(105, 100)], 6.5, SIZE)[0].id == 2
 
 
 def test_ids_hold_at_one_frame_a_second():

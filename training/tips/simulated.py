@@ -26,11 +26,15 @@ def _recorded(rng: Generator, image: Image, noise: float, quality: int) -> Image
 
 
 def simulate(
-    rng: Generator, patches: Sequence[Image], with_flow: bool, dry_lab: bool = False
+    rng: Generator,
+    patches: Sequence[Image],
+    with_flow: bool,
+    dry_lab: bool = False,
+    microscope: bool = False,
 ) -> Example:
     size = _SIZES[rng.integers(len(_SIZES))]
     instruments = int(rng.choice(4, p=[0.07, 0.3, 0.53, 0.1]))
-    scene = Scene(rng, size, instruments, patches, dry_lab=dry_lab)
+    scene = Scene(rng, size, instruments, patches, dry_lab=dry_lab, microscope=microscope)
     camera = rng.uniform(0, 3), int(rng.integers(60, 98))
     now = scene.render(0.0)
     image, flow = _recorded(rng, now.image, *camera), None

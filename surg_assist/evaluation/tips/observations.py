@@ -8,7 +8,7 @@ from typing import Any, get_args
 import numpy as np
 from tqdm import tqdm
 
-from surg_assist.common import Array, Floats
+from surg_assist.common import Array, Floats, Image
 from surg_assist.errors import InputError
 from surg_assist.evaluation.labelled_frames import labelled_frames
 from surg_assist.evaluation.recorded import recorded_tips
@@ -16,13 +16,16 @@ from surg_assist.evaluation.tip_labels import TipLabels
 from surg_assist.evaluation.tips.scores import similarity
 from surg_assist.frames.frame import NANOSECONDS, Frame
 from surg_assist.results.types import Tip
-from surg_assist.runtime.backends import resolve_device
+from surg_assist.runtime.backends import OnnxNetwork, resolve_device
 from surg_assist.settings import Fusion, TipSettings
 from surg_assist.tips.config import TipConfig
 from surg_assist.tips.engine import HostEngine, open_role
 from surg_assist.tips.flow import DisFlow
 from surg_assist.tips.fusion import networks_of
-from surg_assist.tips.pipeline import TipPipeline, open_tips
+from surg_assist.tips.general import engine as general
+from surg_assist.tips.general.detection import Sight
+from surg_assist.tips.pipeline import TipPipeline
+from surg_assist.tips.selection import Selection, select
 
 _HELD_FPS = 25
 _VALID_NS = NANOSECONDS // 4
@@ -31,6 +34,8 @@ _JITTER_NS = 1_000_000
 
 @dataclass(frozen=True)
 class Observation:
+    """One labelled frame, and the tips that were published for it."""
+
     source: Path
     size: tuple[int, int]
     labels: Floats
@@ -46,29 +51,64 @@ class _Remembered:
     """Gives its last answer again for the same inputs, so that the methods share their work."""
 
     def __init__(self, function: Any) -> None:
-        self._function, self._inputs, self._answer = function, list[Array](), None
+        self._function = function
+        self._inputs: list[Array] = []
+        self._answer = None
 
     def __call__(self, *inputs: Array) -> Any:
         if not self._inputs or not all(map(np.array_equal, inputs, self._inputs)):
-            self._inputs, self._answer = list(inputs), self._function(*inputs)
+            self._answer = self._function(*inputs)
+            self._inputs = list(inputs)
         return self._answer
+
+
+class _SharedSights:
+    """Lets several methods that see the same frames in step share the trunk's work."""
+
+    def __init__(self, sights: general.Sights) -> None:
+        self._sights = sights
+        self._is_stale = False
+        self._update = _Remembered(self._look)
+
+    def _look(self, picture: Image, time: Array) -> Sight:
+        if self._is_stale:
+            self._sights.reset()
+        return self._sights.update(picture, float(time))
+
+    def update(self, picture: Image, time: float) -> Sight:
+        sight: Sight = self._update(picture, np.array(time))
+        self._is_stale = False
+        return sight
+
+    def reset(self) -> None:
+        """Each method calls this before the same frame, and only the first is heeded."""
+        self._is_stale = True
+
+
+def _shared_engines(
+    selection: Selection, fusions: list[Fusion], settings: TipSettings
+) -> list[Any]:
+    bundle = selection.bundle
+    roles = {role for fusion in fusions for role in networks_of(fusion)}
+    if isinstance(selection.config, TipConfig):
+        networks = {r: _Remembered(open_role(bundle, r, "cpu", settings.threads)) for r in roles}
+        return [HostEngine(networks, fusion) for fusion in fusions]
+    networks = {role: _Remembered(OnnxNetwork(bundle, role, 1)) for role in roles - {"image"}}
+    sights = _SharedSights(general.open_sights(bundle, settings))
+    return [general.HostEngine(sights, networks, fusion) for fusion in fusions]
 
 
 def open_methods(settings: TipSettings, every_method: bool) -> list[TipPipeline]:
     """The fusion of `settings` comes first."""
-    bundle, first = open_tips(settings)
-    served = [name for name in get_args(Fusion) if name in bundle.config(TipConfig).thresholds]
-    fusions = list(dict.fromkeys([first, *served])) if every_method else [first]
+    selection = select(settings)
+    served = [name for name in get_args(Fusion) if name in selection.config.thresholds]
+    fusions = list(dict.fromkeys([selection.fusion, *(served if every_method else [])]))
     chosen = [settings.model_copy(update={"fusion": fusion}) for fusion in fusions]
-    if resolve_device(settings.device) == "cuda":
+    if len(chosen) == 1 or resolve_device(settings.device) == "cuda":
         return [TipPipeline(one) for one in chosen]
-    roles = {role for fusion in fusions for role in networks_of(fusion)}
-    networks = {r: _Remembered(open_role(bundle, r, "cpu", settings.threads)) for r in roles}
+    engines = _shared_engines(selection, fusions, settings)
     flow = _Remembered(DisFlow())
-    return [
-        TipPipeline(one, HostEngine(networks, fusion), flow)
-        for one, fusion in zip(chosen, fusions, strict=True)
-    ]
+    return [TipPipeline(one, engine, flow) for one, engine in zip(chosen, engines, strict=True)]
 
 
 def _played(
@@ -93,7 +133,7 @@ def _observe(pipeline: TipPipeline, source: Path, frame: Frame, labels: Floats) 
         )
     saliency = pipeline.maps.saliency
     weights, _ = np.histogram(pipeline.maps.flow_weight[saliency > 0.1], 3, (0, 1))
-    score = similarity(saliency, labels, frame.size) if len(labels) else None
+    score = similarity(pipeline.source_map("saliency"), labels, frame.size) if len(labels) else None
     return Observation(source, frame.size, labels, result.tips, score, weights, frame.index)
 
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections import defaultdict
+from dataclasses import asdict
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 
 from surg_assist.common import Floats
 from surg_assist.evaluation.statistics import binned_means, correlation, mean, median
+from surg_assist.evaluation.tips.identity import count_identity_errors
 from surg_assist.evaluation.tips.observations import Observation
 from surg_assist.evaluation.tips.scores import MATCH_RADIUS, TipTally, match, positions
 from surg_assist.frames.stills import SUFFIXES
@@ -50,6 +52,7 @@ def _scores(observations: list[Observation]) -> dict[str, float | None]:
         "median_error_pixels": median(pixels),
         "sim": mean([one.similarity for one in observations if one.similarity is not None]),
         "in_ellipse": mean(held),
+        **asdict(count_identity_errors(observations)),
     }
 
 

@@ -1,0 +1,1 @@
+"""The general tip model: an ensemble of heads on a pretrained trunk."""
