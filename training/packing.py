@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,8 @@ class Graph:
 
 @dataclass(frozen=True)
 class Trained:
+    """All that goes into a bundle, but for its recipe."""
+
     kind: Kind
     architecture: str
     config: Validated
@@ -33,6 +35,8 @@ class Trained:
     graphs: dict[str, Graph]
     data: dict[str, Any]
     validation: dict[str, Any]
+    extras: dict[str, Tensor] = field(default_factory=dict)
+    """Further tensors for the weights file, by their full names."""
 
 
 def _structure(graph: Graph) -> bytes:
@@ -70,6 +74,7 @@ def write_bundle(trained: Trained, recipe: Validated, out: Path) -> None:
         for network, graph in trained.graphs.items()
         for name, tensor in graph.module.state_dict().items()
     }
+    weights |= {name: _compact(tensor) for name, tensor in trained.extras.items()}
     files = {f"{network}.onnx": _structure(graph) for network, graph in trained.graphs.items()}
     files[WEIGHTS] = save(weights)
     out.mkdir(parents=True, exist_ok=True)

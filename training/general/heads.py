@@ -17,6 +17,7 @@ from numpy.random import Generator
 from torch import Tensor, nn
 
 from surg_assist.common import Array
+from surg_assist.runtime.trunk_graph import CHANNELS
 from surg_assist.tips.general.loss import Targets
 from surg_assist.tips.general.networks import Heads
 from surg_assist_training.general.placing import with_placed_tips
@@ -30,6 +31,7 @@ from surg_assist_training.optimiser import Schedule
 _SCOUT_WIDTH = 64
 _DROPOUT = 0.1
 _CHUNK = 32
+_MOMENT_BATCHES = 40
 
 
 def draw_batch(
@@ -116,6 +118,19 @@ class HeadTrainer:
             features = feature_batch(views.features[first : first + _CHUNK], self._run.device)
             projected.extend(heads.project(features).permute(0, 2, 3, 1).half().cpu().numpy())
         return replace(views, features=projected)
+
+    def feature_moment(self) -> Tensor:
+        """1152 x 1152: the mean outer product of a patch's features, over the training mixture."""
+        sets = [self._sets.training(name) for name in self._recipe.sets]
+        weights = [portion.weight for portion in self._recipe.sets.values()]
+        rng = np.random.default_rng(self._recipe.seed)
+        batches = min(sum(map(len, sets)) // _CHUNK + 1, _MOMENT_BATCHES)
+        moment = torch.zeros(CHANNELS, CHANNELS)
+        for _ in range(batches):
+            features = feature_batch(draw_batch(rng, sets, weights, _CHUNK).features, "cpu")
+            patches = features.flatten(0, 2)[::5]
+            moment += patches.T @ patches / len(patches)
+        return moment / batches
 
     def ensemble(self) -> Heads:
         scout, sets = self.scout()

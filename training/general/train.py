@@ -6,7 +6,7 @@ from surg_assist.errors import InputError
 from surg_assist.runtime import trunk
 from surg_assist.runtime.trunk_graph import CHANNELS, GRID
 from surg_assist.tips import config as compact
-from surg_assist.tips.general.config import ARCHITECTURE, PREPROCESSING, GeneralConfig
+from surg_assist.tips.general.config import ARCHITECTURE, MEMORY, PREPROCESSING, GeneralConfig
 from surg_assist.tips.general.networks import HEAD_OUTPUTS
 from surg_assist_training.general.calibration import ERROR_POWER, FLOOR, calibrate
 from surg_assist_training.general.heads import HeadTrainer
@@ -22,7 +22,8 @@ def train(recipe: GeneralRecipe, run: Run) -> Trained:
     if run.init:
         raise InputError("a general recipe takes no --init; to fine-tune, use surg-assist adapt")
     sets = Sets(recipe, run, torch.get_num_threads())
-    heads = HeadTrainer(recipe, run, sets).ensemble()
+    trainer = HeadTrainer(recipe, run, sets)
+    heads = trainer.ensemble()
     flows = train_flow(recipe, run, sets)
     moving = sets.moving()
     joint = train_joint(recipe, run, flows, moving, list(sights(heads, moving, run.device)))
@@ -63,4 +64,5 @@ def train(recipe: GeneralRecipe, run: Run) -> Trained:
             "f1": calibration.f1,
             "tips_with_class": calibration.tips_with_class,
         },
+        extras={f"{MEMORY}.moment": trainer.feature_moment()},
     )

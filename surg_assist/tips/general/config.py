@@ -10,6 +10,8 @@ from surg_assist.settings import Fusion
 from surg_assist.tips import config as compact
 
 ARCHITECTURE = "trunk_heads"
+MEMORY = "memory"
+"""Its weights hold `memory.moment`, the second moment of the features that it was trained on."""
 
 CELLS_PER_PATCH = 4
 MAP_SIZE = (CELLS_PER_PATCH * GRID[0], CELLS_PER_PATCH * GRID[1])

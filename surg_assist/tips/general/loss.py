@@ -57,6 +57,12 @@ def _tool_targets(labels: Mapping[str, Array], classes: int) -> Floats:
     return targets
 
 
+def tip_loss(logits: Tensor, targets: Tensor, known: Tensor | float = 1.0) -> Tensor:
+    """Cross-entropy against Gaussians, where `known`, with more weight at the tips."""
+    weights = known * (1 + _PEAK_WEIGHT * targets)
+    return 20 * functional.binary_cross_entropy_with_logits(logits.float(), targets, weights)
+
+
 class Targets:
     """A batch's labels as tensors, made once for all members."""
 
@@ -66,8 +72,7 @@ class Targets:
 
         self._count = len(labels["tips"])
         self.tips = tensor(gaussians(labels["tips"], SIGMA).max(axis=1, keepdims=True))
-        self._tip_weights = tensor(labels["tips_known"][:, None] / 255)
-        self._tip_weights *= 1 + _PEAK_WEIGHT * self.tips
+        self._tips_known = tensor(labels["tips_known"][:, None] / 255)
         self._mask = tensor(labels["mask"][:, None] / 255)
         self._mask_weights = tensor(labels["mask_known"][:, None] / 255)
         self._directions = tensor(_direction_targets(labels))
@@ -75,11 +80,11 @@ class Targets:
 
     def _of_member(self, logits: Logits) -> Tensor:
         entropy = functional.binary_cross_entropy_with_logits
-        tips = entropy(logits.tips.float(), self.tips, self._tip_weights)
+        tips = tip_loss(logits.tips, self.tips, self._tips_known)
         mask = entropy(logits.mask.float(), self._mask, self._mask_weights)
         directions = -(self._directions * logits.directions.log_softmax(1)).sum() / self._count
         tools = -(self._tools * logits.tools.log_softmax(1)).sum() / self._count
-        return 20 * tips + 2 * mask + 0.01 * directions + 0.15 * tools
+        return tips + 2 * mask + 0.01 * directions + 0.15 * tools
 
     def loss(self, outputs: Sequence[Logits]) -> Tensor:
         """The members' mean."""

@@ -1,0 +1,1 @@
+"""Adapt the general tip model to a few labelled frames."""
