@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from support import media
+from surg_assist.runtime import trunk
 
 # Two workers share the cores, and each has a ROS domain of its own.
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -26,3 +27,11 @@ def data():
 def clip(tmp_path_factory):
     """2.4 s of the simulator, as a video."""
     return media.write_video(tmp_path_factory.mktemp("clip") / "clip.mp4", media.pictures(60))
+
+
+@pytest.fixture(scope="session")
+def trunk_folder():
+    """The real cache, for the tests of the general model."""
+    if problem := trunk.trunk_problem():
+        pytest.skip(f"{problem}; {trunk.REMEDY}")
+    return trunk.trunk_folder()

@@ -13,6 +13,7 @@ from surg_assist.errors import InputError, blame
 from surg_assist.files import replacing
 from surg_assist.runtime.bundle import MANIFEST, load_bundle
 from surg_assist_training.anticipation import train as anticipation
+from surg_assist_training.anticipation import workflow
 from surg_assist_training.distributed import rank
 from surg_assist_training.general import train as general
 from surg_assist_training.general.recipe import GeneralRecipe
@@ -29,6 +30,7 @@ _MODELS: dict[str, tuple[type[Validated], Callable[[Any, Run], Trained]]] = {
     "paper": (paper.PaperRecipe, paper.train),
     "recogniser": (recogniser.RecogniserRecipe, recogniser.train),
     "tips": (TipRecipe, tips.train),
+    "workflow": (workflow.WorkflowRecipe, workflow.train),
 }
 
 

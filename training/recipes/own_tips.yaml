@@ -3,6 +3,7 @@ model: tips
 seed: 0
 tips: [train/tips.csv]
 validation_tips: [validation/tips.csv]
+hold_out_every: 5  # Used only where there is no validation folder, as from surg-assist label.
 simulation: {examples: 1500, with_flow: 1000, dry_lab: 0, composites: 300, validation: 100}
 image:
   network:

@@ -16,18 +16,24 @@ _SHIPPED = "shipped:"
 
 
 class Labels(Validated):
+    """One file of tip labels."""
+
     file: str
     """A `tips.csv` or COCO keypoints. `shipped:NAME` is one that lies with the shipped recipes."""
     folder: str | None = None
     """Of its videos and images, if they are not beside it."""
 
-    def read(self, data: Path) -> TipLabels:
+    def path(self, data: Path) -> Path:
         root = Path(__file__).parents[1] / "recipes" if self.file.startswith(_SHIPPED) else data
-        folder = None if self.folder is None else data / self.folder
-        return read_tips(root / self.file.removeprefix(_SHIPPED), folder)
+        return root / self.file.removeprefix(_SHIPPED)
+
+    def read(self, data: Path) -> TipLabels:
+        return read_tips(self.path(data), None if self.folder is None else data / self.folder)
 
 
 class Simulation(Validated):
+    """How many examples of each made-up kind there are."""
+
     examples: PositiveInt
     with_flow: PositiveInt
     """How many of them also get flow, which doubles their cost."""
@@ -41,25 +47,38 @@ class Simulation(Validated):
 
 
 class NetworkRecipe(Validated):
+    """How one network trains, and on what share of real frames."""
+
     real_share: float = Field(ge=0, le=1)
     schedule: Schedule
 
 
 class EnsembleRecipe(NetworkRecipe):
+    """The same, for each member of an ensemble."""
+
     network: EnsembleShape
 
 
 class TeacherRecipe(NetworkRecipe):
+    """The same, for the large network that labels real frames."""
+
     recogniser: str = ""
     """The bundle whose trunk it starts from, if not the shipped one."""
 
 
 class TipRecipe(Validated):
+    """A compact tip bundle. Paths are relative to `--data`."""
+
     model: Literal["tips"]
     seed: NonNegativeInt
     loss: Loss = "cross-entropy"
     tips: list[str | Labels] = Field(default=[])
     validation_tips: str | list[str | Labels]
+    hold_out_every: int | None = Field(default=None, ge=2)
+    """Where `validation_tips` are missing, hold out one labelled frame in this many.
+
+    The data may then also be a folder of `surg-assist label`, whose `tips.csv` stands for `tips`.
+    """
     boxes: BoxData | None = None
     tipless_tools: list[str] = Field(default=[])
     clips: str | None = None

@@ -9,7 +9,6 @@ import numpy as np
 from tqdm import trange
 
 from surg_assist.common import Floats, Image
-from surg_assist.errors import InputError
 from surg_assist.evaluation.labels import BoxedImage
 from surg_assist.evaluation.patches import tissue_patches
 from surg_assist.tips.config import Role
@@ -18,7 +17,8 @@ from surg_assist_training.clips import training_clips
 from surg_assist_training.loop import Run
 from surg_assist_training.tips import real
 from surg_assist_training.tips.examples import Example, cached
-from surg_assist_training.tips.recipe import TipRecipe, label_files
+from surg_assist_training.tips.holding_out import split_labels
+from surg_assist_training.tips.recipe import TipRecipe
 from surg_assist_training.tips.self_training import guesses, label_clip, place_tips, with_mask
 from surg_assist_training.tips.simulated import composite, simulate
 from surg_assist_training.tips.views import Mixture
@@ -47,6 +47,8 @@ def _mixed(
 
 
 class Sets:
+    """A recipe's examples, and the mixture of them that each network learns from."""
+
     def __init__(
         self,
         recipe: TipRecipe,
@@ -55,17 +57,14 @@ class Sets:
         judge: Callable[[], Ensemble],
     ) -> None:
         """The `scout` labels real frames for the teacher, and the `judge` for the members."""
-        self._recipe, self._run, self._scout, self._judge = recipe, run, scout, judge
+        self._recipe = recipe
+        self._run = run
+        self._scout = scout
+        self._judge = judge
         boxes = recipe.boxes.split(run.data) if recipe.boxes else ([], [])
         self.train_boxes, self._validation_boxes = boxes
-        self._labels = [file.read(run.data) for file in label_files(recipe.tips)]
-        self._held_out = {
-            file.file: file.read(run.data) for file in label_files(recipe.validation_tips)
-        }
+        self._labels, self._held_out = split_labels(recipe, run.data)
         held_out = {source.resolve() for labels in self._held_out.values() for source in labels}
-        for source in (source for labels in self._labels for source in labels):
-            if source.resolve() in held_out:
-                raise InputError(f"{source} is in both tips and validation_tips")
         clips = training_clips(run.data / recipe.clips) if recipe.clips else []
         self.clips = [clip for clip in clips if clip.resolve() not in held_out]
 
