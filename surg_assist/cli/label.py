@@ -13,7 +13,7 @@ from surg_assist.cli import options
 from surg_assist.cli.fetch import fetch_if_missing
 from surg_assist.cli.view import Host, Port, announce
 from surg_assist.errors import InputError
-from surg_assist.frames.sources import display_name, is_live, open_source
+from surg_assist.frames.sources import display_name, is_live, open_source, path_of
 from surg_assist.labelling.folder import SESSION, LabelFolder, open_folder
 from surg_assist.labelling.session import Input
 from surg_assist.runtime.bundle import find_bundle, load_bundle, shipped
@@ -28,7 +28,7 @@ def _input(name: str, topic: str, settings: TipSettings) -> Input:
     if is_live(name):
         raise InputError(f"{display_name(name)} is a camera; record it, and label the recording")
     return Input(
-        path=str(Path(name).expanduser().resolve()),
+        path=str(path_of(name).resolve()),
         topic=topic,
         bit_depth=settings.bit_depth,
         stereo=settings.stereo,
@@ -110,7 +110,9 @@ def label(
         eye=eye,
         bit_depth=bit_depth,
     )
-    out = out.expanduser()
+    if eye is not None and settings.stereo == "none":
+        raise InputError("--eye needs --stereo: side-by-side, top-bottom or rows")
+    out = path_of(out)
     given = list(dict.fromkeys(_input(name, topic, settings) for name in names or []))
     if not (out / SESSION).exists():
         if not given:

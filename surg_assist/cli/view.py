@@ -10,9 +10,18 @@ from typer import Argument, Option
 
 from surg_assist.cli import options
 from surg_assist.cli.fetch import fetch_if_missing
+from surg_assist.errors import InputError
 from surg_assist.frames.live import LiveSource
-from surg_assist.frames.sources import DEFAULT_FPS, Source, display_name, is_live, open_source
+from surg_assist.frames.sources import (
+    DEFAULT_FPS,
+    Source,
+    display_name,
+    is_live,
+    open_source,
+    path_of,
+)
 from surg_assist.frames.stereo import Eye
+from surg_assist.frames.stills import StillsSource
 from surg_assist.settings import AnticipationSettings, TipSettings
 from surg_assist.signals import StopRequest
 from surg_assist.web.listening import LIVE_PORT, LOOPBACK, address_of, exposure_warning, listen
@@ -63,6 +72,7 @@ def view(
     bit_depth: options.BitDepth = None,
     view_check: options.ViewCheck = None,
     horizon: options.Horizon = None,
+    trigger_threshold_scale: options.TriggerThresholdScale = None,
     device: options.Device = None,
     fusion: options.Fusion = None,
     tip_model: options.Model = None,
@@ -93,17 +103,22 @@ def view(
         AnticipationSettings,
         params,
         horizon=horizon,
+        trigger_threshold_scale=trigger_threshold_scale,
         anticipation_model=anticipation_model,
         recogniser_model=recogniser_model,
         **shared,
     )
+    if eye is not None and tip_settings.stereo == "none":
+        raise InputError("--eye needs --stereo: side-by-side, top-bottom or rows")
     with ExitStack() as stack:
         listener = stack.enter_context(listen(host, port))
         source = _open(name, fps, topic, tip_settings.bit_depth, duration)
         if isinstance(source, LiveSource):
             stack.enter_context(closing(source))
+        if isinstance(source, StillsSource):  # One picture may have nothing to do with the last.
+            tip_settings = tip_settings.model_copy(update={"trunk_interval": 0.0})
         fetch_if_missing(tip_settings)
-        title = display_name(name) if is_live(name) else Path(name).resolve().name
+        title = display_name(name) if is_live(name) else path_of(name).resolve().name
         board = Board(title, no_tips="no frames arrive", no_anticipation="no frames arrive")
         player = Player(
             tips=TipPipeline(tip_settings),

@@ -48,6 +48,8 @@ def _file_name(number: int, given: Input, frame: Frame) -> str:
 def _frames_of(given: Input, count: int) -> Iterator[Frame]:
     """One eye of each. An input that is damaged part way still gives the frames before that."""
     source = open_source(given.path, topic=given.topic, bit_depth=given.bit_depth)
+    for note in getattr(source, "notes", ()):
+        print(f"warning: {note}", file=sys.stderr)
     eye = Eye(given.stereo, given.eye)
     has_given = False
     try:

@@ -1,5 +1,6 @@
 """The live page's picture, tips and maps. Each is subscribed to only while a browser shows it."""
 
+import math
 import time
 from collections.abc import Callable
 from functools import partial
@@ -12,7 +13,7 @@ from sensor_msgs.msg import Image
 
 from surg_assist import common
 from surg_assist.errors import InputError
-from surg_assist.frames.decode import ImageDecoder, is_video, stamp_of
+from surg_assist.frames.decode import decode, is_video, stamp_of
 from surg_assist.frames.frame import NANOSECONDS
 from surg_assist.frames.stereo import Eye
 from surg_assist.msg import InstrumentArray, InstrumentTipArray
@@ -57,13 +58,21 @@ def _values_of(message: Image) -> common.Floats:
     return np.frombuffer(message.data, "<f4").reshape(message.height, message.width)
 
 
+def _decoded(decoder: Callable[[Any], common.Image | None], message: Any) -> common.Image | None:
+    try:
+        return decoder(message)
+    except InputError:  # tip_node reads the same picture, and names the cause.
+        return None
+
+
 class VideoFeed:
     """Posts each frame's tips to the board, together with that very frame."""
 
     def __init__(self, node: Node, settings: ViewSettings, board: Board) -> None:
         self._board = board
-        self._settings = settings
-        self._decoder = ImageDecoder(settings.bit_depth)
+        self._bit_depth = settings.bit_depth
+        self._eye = Eye(settings.stereo, settings.eye)
+        self._camera = CameraInput(node, settings.compressed, self._on_image, settings.bit_depth)
         self._parts = FrameParts()
         self._waiting: Any = None
         self._waiting_since = 0.0
@@ -71,7 +80,7 @@ class VideoFeed:
         self._is_watched = False
         self._has_heard_tips = False
         self._inputs: dict[str, TopicInput] = {
-            PICTURE: CameraInput(node, settings.compressed, self._on_image),
+            PICTURE: self._camera,
             _TIPS: TopicInput(
                 node, InstrumentTipArray, node.resolve_topic_name("instrument_tips"), self._on_tips
             ),
@@ -96,30 +105,22 @@ class VideoFeed:
         self._is_watched = self._board.is_wanted(PICTURE)
         if self._is_watched != was_watched:
             self._parts.clear()
-            self._decoder.reset()
             self._waiting = None
-            self._board.blank_tips(_CONNECTING, _CONNECTING_FOR if self._is_watched else np.inf)
+            self._board.blank_tips(_CONNECTING, _CONNECTING_FOR if self._is_watched else math.inf)
         tips = self._inputs[_TIPS]
         if self._is_watched and not tips.has_publisher and not self._has_heard_tips:
             self._board.blank_tips(Status(State.UNKNOWN, tips.why_silent()))
         if time.monotonic() - self._waiting_since > _PATIENCE:
             self._post()
 
-    def _decoded(self, decoder: ImageDecoder, message: Any) -> common.Image | None:
-        try:
-            return decoder.decode(message)
-        except InputError:  # tip_node reads the same picture, and names the cause.
-            return None
-
     def _on_image(self, message: Any) -> None:
         """A still is decoded only if a browser gets it. In a video, each frame needs the last."""
-        picture: Callable[[], common.Image | None]
-        if is_video(message):
-            image = self._decoded(self._decoder, message)
-            picture = lambda: image  # noqa: E731
-        else:
-            picture = partial(self._decoded, ImageDecoder(self._settings.bit_depth), message)
-        self._parts.add(PICTURE, stamp_of(message), picture)
+        if not is_video(message):
+            decode_still = partial(decode, bit_depth=self._bit_depth)
+            picture = partial(_decoded, decode_still, message)
+            self._parts.add(PICTURE, stamp_of(message), picture)
+        elif (image := _decoded(self._camera.decode, message)) is not None:
+            self._parts.add(PICTURE, stamp_of(message), lambda: image)
         self._post_if_whole()
 
     def _on_part(self, name: str, message: Any) -> None:
@@ -168,6 +169,6 @@ class VideoFeed:
             instruments=instruments.instruments if instruments else [],
             picture=picture or (lambda: None),
             maps={name: _values_of(one) for name, one in maps.items() if one is not None},
-            eye=Eye(self._settings.stereo, self._settings.eye),
+            eye=self._eye,
         )
         self._board.post_tips(sight, seconds_of(message.status.latency), shown_for(message))

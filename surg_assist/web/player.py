@@ -24,6 +24,8 @@ _LONGEST_DROPPING = 0.1
 """Seconds for which frames may be dropped in a row."""
 _USUAL_PERIOD = 0.04
 _CAMERA_TIMEOUT = 1.5
+_MOST_DROPPED = 25
+"""Frames in a row whose stamps don't advance, before the last answer is taken down."""
 
 
 class Player:
@@ -42,6 +44,8 @@ class Player:
         self._board = board
         self._eye = eye
         self._stop = stop
+        self._maps = [name for name in MAPS if name != "mask" or tips.has_mask]
+        self._dropped = 0
         self._history = 0.0
         self._tracked_at = 0.0
         self._warned: set[str] = set()
@@ -59,6 +63,9 @@ class Player:
         started = time.monotonic()
         result = self._tips.process(frame)
         self._tracked_at = time.monotonic()
+        self._dropped = self._dropped + 1 if result is None else 0
+        if self._dropped > _MOST_DROPPED:
+            self._blank(Status(State.BAD_INPUT, "every frame has the same stamp"))
         if result is None:
             return
         if not result.status.ok:
@@ -69,7 +76,7 @@ class Player:
             tips=result.tips,
             instruments=result.instruments,
             picture=lambda: frame.image,
-            maps={name: self._tips.source_map(name) for name in MAPS},
+            maps={name: self._tips.source_map(name) for name in self._maps},
             eye=self._eye,
             pixel_aspect=frame.pixel_aspect,
         )

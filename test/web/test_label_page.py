@@ -110,6 +110,8 @@ def test_only_what_is_confirmed_becomes_a_label(browser, folder, address):
         assert labels_in(folder.path) == expected
         page.click(".tip", button="right")
         expect(page.locator(".tip")).to_have_count(0)
+        press(page, "Enter")
+        expect(page.locator("#notice")).to_contain_text("No tip is marked")
         press(page, "z", "z", "z")
         expect(page.locator("#frame-name")).to_contain_text("2 of 4")
         expect(page.locator(".tip")).to_have_count(1)

@@ -97,6 +97,16 @@ function finish(tips, label, skipped) {
   moveOn();
 }
 
+// A frame wrongly called empty teaches the model to miss, so that takes a key of its own.
+function confirmTips() {
+  if (editor.tips.length || store.marks(current).label?.length === 0) {
+    finish(editor.tips, editor.tips, false);
+  } else {
+    notice = "No tip is marked. Click on each tip, or press E if the frame shows none.";
+    draw();
+  }
+}
+
 async function startJob(name) {
   notice = (await store.start(name)) ?? "";
   draw();
@@ -164,7 +174,7 @@ function draw() {
 }
 
 const ACTIONS = {
-  confirm: () => finish(editor.tips, editor.tips, false),
+  confirm: confirmTips,
   empty: () => finish([], [], false),
   skip: () => finish(editor.tips, null, true),
   undo: () => goTo(store.undo()),

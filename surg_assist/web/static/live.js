@@ -9,10 +9,14 @@ import { MAPS, decodePictures, drawVideo } from "/static/video.js";
 const LOST_AFTER_MS = 1500;
 const RETRY_MS = 500;
 const SWITCH_KEYS = { t: "tips", s: "saliency", u: "uncertainty", m: "mask" };
-const NO_PICTURE = "Tips arrive, but no picture: view_node needs the same image topic as tip_node";
+const MISSING_AFTER_MS = 3000;
+const MISSING = {
+  picture: "Tips arrive, but no picture: view_node needs the same image topic as tip_node",
+  mask: "No mask arrives: the general tip model has one, and the compact one hasn't",
+};
 
 let playback = null;
-let pictureSeenAt = 0;
+const seenAt = {};
 
 const isOn = (layer) => byId(`show-${layer}`).getAttribute("aria-pressed") === "true";
 
@@ -40,16 +44,18 @@ function drawPlayback() {
   }
 }
 
-// The header says OK only while both the tips and the anticipation are, and are moving.
+// A plain OK means that both the tips and the anticipation are, and are moving.
 function overallState({ view, anticipation }) {
-  const state = view.state === "OK" ? anticipation.state : view.state;
-  return state === "OK" && playback?.paused ? "PAUSED" : state;
+  if (view.state === "UNKNOWN" || (view.state === "OK" && anticipation.state !== "OK")) {
+    const { title, tone } = describeState(anticipation.state);
+    return { title: `Anticipation: ${title}`, tone };
+  }
+  return describeState(view.state === "OK" && playback?.paused ? "PAUSED" : view.state);
 }
 
 function drawHeader(state) {
-  const { title, tone } = describeState(overallState(state));
-  const onlyAnticipation = state.view.state === "OK" && state.anticipation.state !== "OK";
-  setText("state", onlyAnticipation ? `Anticipation: ${title}` : title);
+  const { title, tone } = overallState(state);
+  setText("state", title);
   byId("state").dataset.tone = tone;
   setText("source", state.source ?? "");
   setText("model", state.model ?? "");
@@ -58,12 +64,17 @@ function drawHeader(state) {
   setText("latency", rate ? (1000 * latency).toFixed(0) : "–");
 }
 
-// A picture takes a moment to follow its subscription, so only a lasting absence is reported.
-function isPictureMissing(view) {
-  if (view.state !== "OK" || view.picture) {
-    pictureSeenAt = performance.now();
+// A layer takes a moment to follow its subscription, so only a lasting absence is reported.
+function missingLayers(view) {
+  const now = performance.now();
+  for (const layer of Object.keys(MISSING)) {
+    const isMissing = layer === "picture" ? !view.picture : isOn(layer) && !view.maps?.[layer];
+    if (view.state !== "OK" || !isMissing) {
+      seenAt[layer] = now;
+    }
   }
-  return performance.now() - pictureSeenAt > 3000;
+  const lasting = Object.keys(MISSING).filter((layer) => now - seenAt[layer] > MISSING_AFTER_MS);
+  return lasting.map((layer) => MISSING[layer]);
 }
 
 function draw(state, pictures) {
@@ -77,7 +88,7 @@ function draw(state, pictures) {
   drawAnticipation(state.anticipation);
   drawHeader(state);
   drawPlayback();
-  drawWarnings(isPictureMissing(state.view) ? [...state.warnings, NO_PICTURE] : state.warnings);
+  drawWarnings([...state.warnings, ...missingLayers(state.view)]);
 }
 
 async function nextState(last) {
