@@ -11,9 +11,14 @@ from surg_assist.errors import InputError, blame
 Device = Literal["auto", "cpu", "cuda"]
 Fusion = Literal["img", "of", "p-fus", "l-fus", "u-fus", "m-fus"]
 Stereo = Literal["none", "side-by-side", "top-bottom", "rows"]
+NO_EXPIRY = 86400.0
+"""Seconds. A day, which no `PREPARE` lasts."""
+_LOWEST_OPEN = 0.01
 
 
 class PipelineSettings(Validated):
+    """What both pipelines, and both of their nodes, take."""
+
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     device: Device = Field(default="auto", description="auto is cuda where there is a GPU")
@@ -42,6 +47,8 @@ class PipelineSettings(Validated):
 
 
 class TipSettings(PipelineSettings):
+    """The parameters of the tip pipeline and its node."""
+
     threads: int = Field(default=2, ge=1, le=64, description="CPU threads for the networks")
     tip_model: str = Field(
         default="", description="A tip bundle's folder or name; empty for general"
@@ -56,6 +63,9 @@ class TipSettings(PipelineSettings):
     coast_time: float = Field(
         default=0.2, ge=0, le=2, description="Seconds that an unseen tip is still published"
     )
+    trunk_interval: float = Field(
+        default=0.2, ge=0, le=1, description="Seconds between runs of the general trunk on a CPU"
+    )
     image_geometry: Literal["auto", "raw", "rectified"] = Field(
         default="auto", description="auto is rectified if the topic's name holds image_rect"
     )
@@ -67,7 +77,7 @@ class TriggerRule(Validated):
     lead_time: float = Field(
         default=60.0, ge=1, le=3600, description="Triggers follow the chance of use within this"
     )
-    open: float = Field(default=0.2, ge=0.01, le=1, description="The chance for PREPARE")
+    open: float = Field(default=0.2, ge=_LOWEST_OPEN, le=1, description="The chance for PREPARE")
     close: float = Field(
         default=0.1, ge=0, le=1, description="Below this chance a PREPARE has faded"
     )
@@ -75,7 +85,7 @@ class TriggerRule(Validated):
         default=0.25, ge=0, le=0.25, description="No PREPARE above this class_epistemic_variance"
     )
     expiry: float = Field(
-        default=120.0, ge=1, le=3600, description="Seconds after which a PREPARE expires"
+        default=NO_EXPIRY, ge=1, le=NO_EXPIRY, description="Seconds after which a PREPARE expires"
     )
     renew: bool = Field(
         default=False, description="After an expiry, open again without waiting for a fade"
@@ -90,6 +100,12 @@ class TriggerRule(Validated):
             raise ValueError("close must not be above open")
         return self
 
+    def scaled(self, scale: float) -> "TriggerRule":
+        """This rule with both thresholds multiplied, as far as their bounds allow."""
+        opening = min(max(self.open * scale, _LOWEST_OPEN), 1.0)
+        closing = min(self.close * scale, opening)
+        return self.model_copy(update={"open": round(opening, 9), "close": round(closing, 9)})
+
 
 TriggerChanges = dict[str, bool | float]
 """Some of a `TriggerRule`'s fields."""
@@ -97,13 +113,24 @@ PER_INSTRUMENT = "triggers."
 """Starts the name of a parameter such as `triggers.scissors.open`."""
 
 
+def _changed(rule: TriggerRule, changes: TriggerChanges) -> TriggerRule:
+    """Where `open` and `close` would cross, both take the value that `changes` gave."""
+    values = rule.model_dump() | changes
+    if values["close"] > values["open"]:
+        values["open"] = changes.get("open", values["close"])
+        values["close"] = values["open"]
+    return TriggerRule(**values)
+
+
 def _for_all(field: str) -> Any:
     return TriggerRule.model_fields[field]
 
 
 class AnticipationSettings(PipelineSettings):
+    """The parameters of the anticipation pipeline and its node."""
+
     anticipation_model: str = Field(
-        default="", description="An anticipation bundle; empty for the shipped one"
+        default="", description="An anticipation bundle's folder or name; empty for workflow"
     )
     recogniser_model: str = Field(
         default="", description="A recogniser bundle; empty for the shipped one"
@@ -153,36 +180,56 @@ class AnticipationSettings(PipelineSettings):
             raise ValueError("lead_times holds a value twice")
         return self
 
+    @property
+    def changes_triggers(self) -> bool:
+        """Whether any trigger setting was given."""
+        return any(name.startswith("trigger") for name in self.model_fields_set)
+
+    def _given_for_all(self) -> TriggerChanges:
+        return {
+            field: getattr(self, f"trigger_{field}")
+            for field in TriggerRule.model_fields
+            if f"trigger_{field}" in self.model_fields_set
+        }
+
+    def _given_for(self, instrument: str) -> TriggerChanges:
+        return self.triggers.get(instrument, TriggerRule()).model_dump(exclude_unset=True)
+
+    def sets_bundle_aside(self, instrument: str) -> bool:
+        """The bundle's trigger settings were chosen together: one given threshold replaces all."""
+        given = self._given_for_all() | self._given_for(instrument)
+        return any(field in given for field in ("lead_time", "open", "close"))
+
     def trigger_rules(
         self, instruments: list[str], tuned: Mapping[str, TriggerChanges]
     ) -> list[TriggerRule]:
         """An instrument's own settings come first, then those given for all, then the bundle's.
 
-        The bundle's make sense only together, so a given `lead_time`, `open` or `close` sets them
-        all aside. Where `open` and `close` cross, the one that came first stands.
+        `trigger_threshold_scale` multiplies the thresholds that were not given.
         """
         if unknown := self.triggers.keys() - set(instruments):
             known = ", ".join(instruments)
             raise InputError(f"triggers.{min(unknown)}: the model's instruments are {known}")
-        given = [n for n in TriggerRule.model_fields if f"trigger_{n}" in self.model_fields_set]
-        for_all = {name: getattr(self, f"trigger_{name}") for name in given}
         rules = []
         for name in instruments:
-            own = self.triggers.get(name, TriggerRule()).model_dump(exclude_unset=True)
-            values = TriggerRule().model_dump()
-            own_way = {"lead_time", "open", "close"} & {*for_all, *own}
-            for layer in ({} if own_way else tuned.get(name, {}), for_all, own):
-                values |= layer
-                if values["close"] > values["open"]:
-                    values["open"] = values["close"] = layer.get("open", values["close"])
+            from_bundle = {} if self.sets_bundle_aside(name) else tuned.get(name, {})
             with blame(f"triggers.{name}"):
-                rules.append(TriggerRule(**values))
+                rule = _changed(TriggerRule(), from_bundle).scaled(self.trigger_threshold_scale)
+                rule = _changed(rule, self._given_for_all())
+                rules.append(_changed(rule, self._given_for(name)))
         return rules
 
 
+def _as_for_pipelines(field: str) -> Any:
+    return PipelineSettings.model_fields[field]
+
+
 class PlayerSettings(Validated):
+    """The parameters of the node that plays a file."""
+
     input: str = Field(
-        default="simulator", description="A video, a bag, a folder of images, or simulator"
+        default="simulator",
+        description="A video, a bag, a folder of images, a camera, a tool table, or simulator",
     )
     fps: float = Field(default=25.0, ge=0.01, le=1000, description="The rate of a folder of images")
     topic: str = Field(default="", description="A bag's image topic, where it has several")
@@ -190,14 +237,29 @@ class PlayerSettings(Validated):
     loop: bool = Field(default=False, description="Start again at the end; stamps keep rising")
     compressed: bool = Field(default=False, description="Publish JPEG on image/compressed")
     frame_id: str = Field(default="camera_optical_frame", description="For the images' headers")
+    bit_depth: int = _as_for_pipelines("bit_depth")
     wait_for_subscribers: int = Field(
         default=0, ge=0, le=100, description="Start once this many subscribers listen"
     )
 
 
+class ViewSettings(Validated):
+    """The parameters of the node that serves the live page."""
+
+    view_host: str = Field(default="127.0.0.1", description="The address that the page listens on")
+    view_port: int = Field(default=8470, ge=0, le=65535, description="Its port; 0 for any free one")
+    view_rate: float = Field(
+        default=12.5, ge=1, le=60, description="The most pictures a second that a browser gets"
+    )
+    compressed: bool = _as_for_pipelines("compressed")
+    stereo: Stereo = _as_for_pipelines("stereo")
+    eye: Literal["left", "right"] = _as_for_pipelines("eye")
+    bit_depth: int = _as_for_pipelines("bit_depth")
+
+
 NAMES = frozenset(
     name
-    for kind in (TipSettings, AnticipationSettings, PlayerSettings)
+    for kind in (TipSettings, AnticipationSettings, PlayerSettings, ViewSettings)
     for name in kind.model_fields
 )
 

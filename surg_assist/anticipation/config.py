@@ -5,11 +5,13 @@ from typing import Annotated
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
+from surg_assist.anticipation.workflow import NextRule
 from surg_assist.common import Validated
 from surg_assist.settings import TriggerChanges
 
 RECOGNISER_ARCHITECTURE = "resnet18"
 HAZARD_ARCHITECTURE = "hazard"
+WORKFLOW_ARCHITECTURE = "workflow"
 RECOGNISER_PREPROCESSING = {
     "image": "RGB, cropped to inside the scope's border, stretched, standardised as for ImageNet"
 }
@@ -25,6 +27,8 @@ Name = Annotated[str, Field(pattern=r"^\w+$")]
 
 
 class RecogniserConfig(Validated):
+    """The tools that a recogniser knows, and the size of its input in pixels."""
+
     tools: list[Name] = Field(default=[])
     """A recipe that names none means those of its tool tables' header."""
     width: PositiveInt
@@ -54,6 +58,8 @@ class HazardShape(Validated):
 
 
 class HazardConfig(HazardShape):
+    """A trained hazard model: its shape, and what was learnt beside its weights."""
+
     tools: list[Name] = Field(min_length=1)
     prior: list[list[float]]
     """Per instrument, the share of training seconds that were present, in each bin, and later."""
@@ -71,3 +77,19 @@ class HazardConfig(HazardShape):
     @property
     def state_size(self) -> int:
         return len(self.tools) * (len(self.time_constants) + 2) + 1
+
+
+class WorkflowConfig(HazardConfig):
+    """An ensemble of hazard models that also give the phase."""
+
+    members: PositiveInt
+    """They share the `samples` equally."""
+    phases: list[Name] = Field(default=[])
+    """Empty if it was trained without them."""
+    next_instrument: NextRule = NextRule()
+
+    @model_validator(mode="after")
+    def _samples_are_shared(self) -> "WorkflowConfig":
+        if self.samples % self.members:
+            raise ValueError("samples must be a multiple of members")
+        return self

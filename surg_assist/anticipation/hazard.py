@@ -1,19 +1,26 @@
 """The shipped forecaster: a distribution over each time to use, from the history of tools."""
 
+import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from surg_assist.anticipation.config import HazardConfig
-from surg_assist.anticipation.distribution import TimeBins
+from surg_assist.anticipation.config import (
+    HAZARD_PREPROCESSING,
+    WORKFLOW_ARCHITECTURE,
+    HazardConfig,
+    WorkflowConfig,
+)
+from surg_assist.anticipation.distribution import TimeBins, with_known_presence
 from surg_assist.anticipation.forecaster import Columns, Forecast
 from surg_assist.anticipation.recogniser import Recogniser
 from surg_assist.anticipation.uncertainty import class_columns, dropout_masks, time_moments
+from surg_assist.anticipation.workflow import NextRule
 from surg_assist.common import Array, Floats
 from surg_assist.errors import InputError
 from surg_assist.runtime.backends import open_network, require_finite
-from surg_assist.runtime.bundle import Bundle
+from surg_assist.runtime.bundle import MANIFEST, Bundle, shipped
 from surg_assist.settings import AnticipationSettings
 
 if TYPE_CHECKING:
@@ -26,12 +33,12 @@ def summarise(
     prior: Floats,
     lead_times: Sequence[float],
     trigger_lead_times: Sequence[float],
+    next_lead_time: float = NextRule().lead_time,
 ) -> Columns:
     """From samples x ... x instruments x outcomes, for one second or for many."""
     samples = samples.astype(float)
     chances = samples.mean(axis=0)
     time, epistemic, aleatoric = time_moments(*bins.moments(samples))
-    within = bins.within(chances, [*lead_times, *trigger_lead_times])
     return {
         "time_to_use": time,
         "time_epistemic_std": np.sqrt(epistemic),
@@ -40,30 +47,42 @@ def summarise(
         "time_upper": bins.quantile(chances, 0.9),
         "time_balanced": bins.balanced(chances, prior),
         **class_columns(bins.classes(samples)),
-        "p_within": within[..., : len(lead_times)],
-        "chance": np.diagonal(within[..., len(lead_times) :], axis1=-2, axis2=-1),
+        "p_within": bins.within(chances, lead_times),
+        "chance": bins.within_own(chances, trigger_lead_times),
+        "next_chance": bins.within(chances, next_lead_time),
     }
 
 
+def _config_of(bundle: Bundle) -> HazardConfig:
+    bundle.require_preprocessing(HAZARD_PREPROCESSING)
+    is_workflow = bundle.manifest.architecture == WORKFLOW_ARCHITECTURE
+    return bundle.config(WorkflowConfig if is_workflow else HazardConfig)
+
+
 class HazardForecaster:
-    """Its evidence is the presence of its `tools`."""
+    """Serves a hazard model or an ensemble of them. Its evidence is the presence of its `tools`."""
 
     def __init__(self, bundle: Bundle, settings: AnticipationSettings, device: str) -> None:
-        self.config = config = bundle.config(HazardConfig)
-        self.model, self.tools, self.instruments = bundle.label, config.tools, config.instruments
+        config = _config_of(bundle)
+        self.config = config
+        self.model = bundle.label
+        self.tools = config.tools
+        self.instruments = config.instruments
+        self.phases: list[str] = []
+        self.next_rule = NextRule(lead_time=min(NextRule().lead_time, config.bin_edges[-1]))
+        self.trusts_presence = isinstance(config, WorkflowConfig)
+        """Whether `p_present` is the evidence itself. If not, the network doubts unlikely tools."""
+        self._instrument_columns = [config.tools.index(name) for name in config.instruments]
+        if isinstance(config, WorkflowConfig):
+            self.phases = config.phases
+            self.next_rule = config.next_instrument
         self.lead_times = settings.lead_times
         self.rules = settings.trigger_rules(config.instruments, config.triggers)
         self._trigger_lead_times = [rule.lead_time for rule in self.rules]
         self.reach = config.bin_edges[-1]
-        for name, longest in {
-            "horizon": settings.horizon,
-            "lead_times": max(self.lead_times),
-            "trigger_lead_time": max(self._trigger_lead_times),
-        }.items():
-            if longest > self.reach:
-                raise InputError(
-                    f"{name}: {longest:g} s is past the {self.reach:g} s that the model sees"
-                )
+        self._require_in_reach("horizon", settings.horizon)
+        self._require_in_reach("lead_times", max(self.lead_times))
+        self._require_in_reach("trigger_lead_time", max(self._trigger_lead_times))
         self._bins = TimeBins(config.bin_edges, settings.horizon)
         self._prior = np.array(config.prior)
         # The same masks in every operation make a replay give the same answer.
@@ -71,38 +90,82 @@ class HazardForecaster:
         self._network = open_network(bundle, "hazard", device, 1, self._build, constants=[masks])
         self.state: Floats = np.zeros((1, config.state_size), np.float32)
         with bundle.trial():
-            self.summarise(self.sample(np.zeros(len(self.tools)), 0.0))
+            samples, phases = self.sample_with_phases(np.zeros(len(self.tools)), 0.0)
+            self.summarise(samples)
+            if phases.shape[1] != len(self.phases):
+                raise ValueError("its network gives another number of phases")
+
+    def _require_in_reach(self, name: str, seconds: float) -> None:
+        if seconds > self.reach:
+            raise InputError(
+                f"{name}: {seconds:g} s is past the {self.reach:g} s that the model sees"
+            )
 
     def _build(self) -> "nn.Module":
         from surg_assist.anticipation.hazard_network import HazardNetwork
+        from surg_assist.anticipation.workflow_network import WorkflowNetwork
 
+        if isinstance(self.config, WorkflowConfig):
+            return WorkflowNetwork(self.config)
         return HazardNetwork(self.config)
+
+    def sample_with_phases(self, presence: Floats, elapsed: float) -> tuple[Floats, Floats]:
+        """Take in one second. Returns samples x instruments x outcomes, and samples x phases."""
+        require_finite(presence, "the tools' presence")
+        outputs = self._network(
+            presence[None].astype(np.float32), np.array([[elapsed]], np.float32), self.state
+        )
+        samples = outputs[0]
+        phases = outputs[2] if self.phases else np.empty((len(samples), 0))
+        require_finite(samples, "the hazard model's output")
+        require_finite(phases, "the hazard model's output")
+        self.state = outputs[1]
+        if self.trusts_presence:
+            samples = with_known_presence(samples, presence[self._instrument_columns])
+        return samples, phases.astype(float)
 
     def sample(self, presence: Floats, elapsed: float) -> Floats:
         """Take in one second. Returns samples x instruments x outcomes."""
-        require_finite(presence, "the tools' presence")
-        inputs = presence[None].astype(np.float32), np.array([[elapsed]], np.float32)
-        samples, state = self._network(*inputs, self.state)
-        require_finite(samples, "the hazard model's output")
-        self.state = state
-        return samples
+        return self.sample_with_phases(presence, elapsed)[0]
 
     def summarise(self, samples: Floats, horizon: float | None = None) -> Columns:
-        bins = self._bins if horizon is None else TimeBins(self.config.bin_edges, horizon)
-        return summarise(samples, bins, self._prior, self.lead_times, self._trigger_lead_times)
+        return summarise(
+            samples,
+            self._bins if horizon is None else TimeBins(self.config.bin_edges, horizon),
+            prior=self._prior,
+            lead_times=self.lead_times,
+            trigger_lead_times=self._trigger_lead_times,
+            next_lead_time=self.next_rule.lead_time,
+        )
 
     def step(self, evidence: Array, elapsed: float) -> Forecast:
-        return Forecast(self.summarise(self.sample(evidence, elapsed)), evidence)
+        samples, phases = self.sample_with_phases(evidence, elapsed)
+        return Forecast(self.summarise(samples), evidence, phases)
 
 
 class RecognisingForecaster(HazardForecaster):
-    """Its evidence is a frame."""
+    """Its evidence is a frame, in which a recogniser finds the tools."""
 
     def __init__(self, bundle: Bundle, settings: AnticipationSettings, device: str) -> None:
         super().__init__(bundle, settings, device)
-        path, threads = settings.recogniser_model, settings.threads
-        self._recogniser = Recogniser(path, self.tools, device, threads)
+        self.trusts_presence = False
+        if not settings.recogniser_model:
+            self._require_known_tools(bundle)
+        self._recogniser = Recogniser(
+            settings.recogniser_model, self.tools, device, settings.threads
+        )
         self.model = f"{self._recogniser.model}+{self.model}"
+
+    def _require_known_tools(self, bundle: Bundle) -> None:
+        """A model of another procedure needs more than the shipped recogniser can see."""
+        known = json.loads((shipped("recogniser") / MANIFEST).read_bytes())["config"]["tools"]
+        if missing := [tool for tool in self.tools if tool not in known]:
+            more = f" and {len(missing) - 3} more" if len(missing) > 3 else ""
+            raise InputError(
+                f"bundle {bundle.path.name} has no recogniser (the shipped one doesn't recognise "
+                f"{', '.join(missing[:3])}{more}): use presence_source:=topic, give a tool table "
+                "as the input, or name a recogniser_model of your own"
+            )
 
     def step(self, evidence: Array, elapsed: float) -> Forecast:
         return super().step(self._recogniser(evidence), elapsed)

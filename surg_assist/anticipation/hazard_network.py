@@ -11,6 +11,19 @@ from torch.nn import functional
 
 from surg_assist.anticipation.config import HazardConfig
 
+RARE = -3.5
+"""The logit that every hazard starts from, since a use in any one bin is rare."""
+
+
+def log_chances_of(logits: Tensor) -> Tensor:
+    """From the hazards' logits, along the last axis, to the log chance of each outcome.
+
+    The outcomes are: present, first used in each bin, and later than all.
+    """
+    certain = torch.zeros_like(logits[..., :1])
+    survived = torch.cat([certain, -functional.softplus(logits).cumsum(dim=-1)], dim=-1)
+    return survived + torch.cat([-functional.softplus(-logits), certain], dim=-1)
+
 
 class History(nn.Module):
     """The recurrent state, which has no weights. An operation starts with zeros.
@@ -41,6 +54,7 @@ class History(nn.Module):
         return torch.cat([*moved, used + presence, idle, clock + elapsed], dim=1)
 
     def features(self, presence: Tensor, state: Tensor) -> Tensor:
+        """Batch x `feature_count`, each from about 0 to 1, from batch x tools and the state."""
         averages, used, idle, clock = torch.split(state, self._sizes, dim=1)
         return torch.cat(
             [
@@ -58,6 +72,8 @@ class History(nn.Module):
 
 
 class HazardNetwork(nn.Module):
+    """Dense layers over the features of `History`."""
+
     def __init__(self, config: HazardConfig) -> None:
         super().__init__()
         self.history = History(config)
@@ -65,19 +81,17 @@ class HazardNetwork(nn.Module):
         self.layers = nn.ModuleList(nn.Linear(width, config.hidden) for width in widths)
         self._outcomes = len(config.bin_edges) + 1
         self.head = nn.Linear(config.hidden, len(config.instruments) * self._outcomes)
-        nn.init.constant_(self.head.bias, -3.5)
+        nn.init.constant_(self.head.bias, RARE)
 
     def hidden(self, features: Tensor, masks: Tensor) -> Tensor:
+        """Batch x features, under masks of layers x batch x hidden. Either batch may be 1."""
         for index, layer in enumerate(self.layers):
             features = functional.relu(layer(features)) * masks[index]
         return features
 
     def log_probabilities(self, hidden: Tensor) -> Tensor:
         """Batch x instruments x outcomes: present, first used in each bin, or later than all."""
-        logits = self.head(hidden).unflatten(1, (-1, self._outcomes))
-        certain = torch.zeros_like(logits[..., :1])
-        survived = torch.cat([certain, -functional.softplus(logits).cumsum(dim=2)], dim=2)
-        return survived + torch.cat([-functional.softplus(-logits), certain], dim=2)
+        return log_chances_of(self.head(hidden).unflatten(1, (-1, self._outcomes)))
 
     def forward(
         self, presence: Tensor, elapsed: Tensor, state: Tensor, masks: Tensor

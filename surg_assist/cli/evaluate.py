@@ -68,7 +68,13 @@ def anticipation(
         "scissors",
         "clipper",
     ),
+    phases: Annotated[
+        Path | None, Option(help="The phase tables' folder, if not phase_annotations or DATA's.")
+    ] = None,
     horizon: options.Horizon = None,
+    trigger_threshold_scale: Annotated[
+        float | None, Option(help="Multiplies the bundle's trigger thresholds.")
+    ] = None,
     anticipation_model: options.Model = None,
     recogniser_model: options.Model = None,
     device: options.Device = None,
@@ -77,16 +83,20 @@ def anticipation(
     out: Out = None,
     force: options.Force = False,
 ) -> None:
-    """Errors, uncertainty, calibration and triggers. By default the input is the tool labels."""
-    output, paths = Output(as_json, out, force), tool_tables(data, split)
-    models = {"anticipation_model": anticipation_model, "recogniser_model": recogniser_model}
-    settings = options.settings_from(
-        AnticipationSettings, params, device=device, horizon=horizon, **models
-    )
+    """Errors, uncertainty, calibration, triggers and workflow; by default from the tool labels."""
+    output = Output(as_json, out, force)
+    paths = tool_tables(data, split)
+    given = {
+        "horizon": horizon,
+        "trigger_threshold_scale": trigger_threshold_scale,
+        "anticipation_model": anticipation_model,
+        "recogniser_model": recogniser_model,
+    }
+    settings = options.settings_from(AnticipationSettings, params, device=device, **given)
     if not start >= 0:
         raise InputError("--start must be a number")
     if results:
-        refuse_both("--results", videos=videos, errors=errors, horizon=horizon, **models)
+        refuse_both("--results", videos=videos, errors=errors, **given)
         if len(paths) > 1:
             raise InputError("a bag of results answers one operation: name its tool table")
         forecasts = inputs.from_bag(paths[0], results, start)
@@ -95,6 +105,7 @@ def anticipation(
         forecasts = inputs.from_videos(paths, settings, start)
     else:
         forecasts = inputs.from_labels(paths, settings, errors, start)
+    forecasts = inputs.with_true_phases(forecasts, paths, phases)
     instruments = forecasts.timelines[0].truth.tools
     others = [read_tool_table(path, instruments) for path in baseline_tables(data, paths)]
     report = anticipation_summary.summarise(forecasts, others, cue)

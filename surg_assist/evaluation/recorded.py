@@ -1,7 +1,7 @@
 """Read back a bag of results, whether `run` wrote it or `ros2 bag record`."""
 
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,6 +10,7 @@ import numpy as np
 from surg_assist.errors import InputError
 from surg_assist.frames.bag_reader import open_bag
 from surg_assist.frames.decode import stamp_of
+from surg_assist.results.bag_file import require_known_format
 from surg_assist.results.bag_types import result_typestore
 from surg_assist.results.types import (
     Anticipation,
@@ -19,9 +20,10 @@ from surg_assist.results.types import (
     Tip,
     TipResult,
     Trigger,
+    Workflow,
 )
 
-Record = TypeVar("Record", Tip, Anticipation, Trigger)
+Record = TypeVar("Record", Tip, Anticipation, Trigger, Workflow)
 
 
 def _record(kind: type[Record], message: Any) -> Record:
@@ -31,6 +33,7 @@ def _record(kind: type[Record], message: Any) -> Record:
 
 def _messages(path: Path, *types: str) -> Iterator[Any]:
     """Those of the first of `types` must be there, and each type on one topic alone."""
+    require_known_format(path)
     with open_bag(path, result_typestore()) as bag:
         topics = [[t for t, kind in bag.types.items() if kind.endswith(f"/{n}")] for n in types]
         if not topics[0]:
@@ -49,29 +52,46 @@ def _require_one_pass(path: Path, stamps: list[int]) -> None:
 
 def recorded_tips(path: Path) -> tuple[str, list[tuple[int, TipResult]]]:
     """The model's label, and the `OK` results with their stamps."""
-    model, results = "", []
+    model = ""
+    results = []
     for message in _messages(path, "InstrumentTipArray"):
         if message.status.state == State.OK:
-            model, tips = message.status.model, [_record(Tip, tip) for tip in message.tips]
-            size = message.image_width, message.image_height
-            results.append((stamp_of(message), TipResult(Status(), *size, 0.0, 0.0, tips)))
+            model = message.status.model
+            tips = [_record(Tip, tip) for tip in message.tips]
+            result = TipResult(Status(), message.image_width, message.image_height, tips=tips)
+            results.append((stamp_of(message), result))
     _require_one_pass(path, [stamp for stamp, _ in results])
     return model, results
 
 
 def recorded_anticipation(path: Path) -> tuple[str, list[tuple[int, AnticipationResult]]]:
     """Likewise. Each trigger is a result of its own."""
-    model, results, triggers = "", list[tuple[int, AnticipationResult]](), []
-    for message in _messages(path, "InstrumentAnticipationArray", "AssistanceTrigger"):
+    model = ""
+    results: list[tuple[int, AnticipationResult]] = []
+    triggers = []
+    workflows = {}
+    types = ["InstrumentAnticipationArray", "AssistanceTrigger", "WorkflowState"]
+    for message in _messages(path, *types):
         ok = message.status.state == State.OK
         if hasattr(message, "event"):
             if results or ok:  # One that is not OK bears the node's clock, not the camera's.
                 result = AnticipationResult(Status(), 0, 0, triggers=[_record(Trigger, message)])
                 triggers.append((stamp_of(message) if ok else results[-1][0], result))
+        elif ok and hasattr(message, "next_instrument"):
+            workflows[stamp_of(message)] = _record(Workflow, message)
         elif ok:
-            model, lead_times = message.status.model, message.lead_times.tolist()
-            instruments = [_record(Anticipation, one) for one in message.instruments]
-            result = AnticipationResult(Status(), message.horizon, 0, lead_times, instruments)
+            model = message.status.model
+            result = AnticipationResult(
+                status=Status(),
+                horizon=message.horizon,
+                history=message.history,
+                lead_times=message.lead_times.tolist(),
+                instruments=[_record(Anticipation, one) for one in message.instruments],
+            )
             results.append((stamp_of(message), result))
     _require_one_pass(path, [stamp for stamp, _ in results])
-    return model, results + triggers
+    whole = [
+        (stamp, replace(result, workflow=workflows.get(stamp, Workflow())))
+        for stamp, result in results
+    ]
+    return model, whole + triggers

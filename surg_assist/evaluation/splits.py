@@ -66,7 +66,8 @@ def operation_name(table: Path) -> str:
 
 def video_of(table: Path) -> Path:
     """The video of the same name: beside the table, or in `videos` as Cholec80 ships."""
-    name, folders = operation_name(table), [table.parent, table.parent.parent / "videos"]
+    name = operation_name(table)
+    folders = [table.parent, table.parent.parent / "videos"]
     for path in (path for folder in folders for path in sorted(folder.glob("*"))):
         if path.stem == name and path.suffix.lower() in _VIDEO_SUFFIXES:
             return path
@@ -75,3 +76,10 @@ def video_of(table: Path) -> Path:
 
 def phase_table(table: Path, folder: Path) -> Path:
     return folder / f"{operation_name(table)}-phase{table.suffix}"
+
+
+def find_phase_table(table: Path) -> Path | None:
+    """Beside the tool table, or in `phase_annotations` as Cholec80 ships."""
+    folders = [table.parent, table.absolute().parent.parent / "phase_annotations"]
+    paths = [phase_table(table, folder) for folder in folders]
+    return next((path for path in paths if path.is_file()), None)

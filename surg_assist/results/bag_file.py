@@ -4,13 +4,17 @@ import uuid
 from pathlib import Path
 from typing import Any
 
+import yaml
 from rosbags.rosbag2 import StoragePlugin, Writer
 
+from surg_assist.errors import InputError, blame
 from surg_assist.results import messages
 from surg_assist.results.bag_types import PREFIX, BagTypes, new_message, result_typestore
 from surg_assist.results.types import AnticipationResult, Origin, Status, TipResult, Trigger
 
 FORMAT_VERSION = 1
+"""A new topic leaves this as it is, since a reader takes the topics that it knows."""
+_FORMAT_KEY = "surg_assist_format"
 _TOPICS = {
     "InstrumentTipArray": "/instrument_tips",
     "InstrumentArray": "/instruments",
@@ -26,12 +30,34 @@ def _time(kind: str, nanoseconds: int) -> Any:
     return new_message(f"builtin_interfaces/msg/{kind}", sec=sec, nanosec=nanosec)
 
 
+def _format_of(folder: Path) -> object:
+    """None for a bag that has no version, as `ros2 bag record` writes it."""
+    path = folder / "metadata.yaml"
+    if not path.is_file():
+        return None
+    with blame(f"bag {folder}: can't read {path.name}", yaml.YAMLError):
+        entry = yaml.safe_load(path.read_bytes())
+    for key in ("rosbag2_bagfile_information", "custom_data", _FORMAT_KEY):
+        entry = entry.get(key) if isinstance(entry, dict) else None
+    return entry
+
+
+def require_known_format(bag: Path) -> None:
+    """Refuse results that a newer release wrote. `bag` is the folder, or a file of it."""
+    version = _format_of(bag.parent if bag.is_file() else bag)
+    if version is not None and str(version) != str(FORMAT_VERSION):
+        raise InputError(f"bag {bag} has results format {version}, which needs a newer surg_assist")
+
+
 class BagFile:
+    """Writes a run's results under the topics and types that the nodes would publish."""
+
     def __init__(self, folder: Path, operation_id: str) -> None:
-        self._operation_id, self._instance_id = operation_id, str(uuid.uuid4())
+        self._operation_id = operation_id
+        self._instance_id = str(uuid.uuid4())
         self._store = result_typestore()
         self._writer = Writer(folder, version=8, storage_plugin=StoragePlugin.MCAP)
-        self._writer.set_custom_data("surg_assist_format", str(FORMAT_VERSION))
+        self._writer.set_custom_data(_FORMAT_KEY, str(FORMAT_VERSION))
         self._writer.open()
         self._connections = {
             PREFIX + name: self._writer.add_connection(topic, PREFIX + name, typestore=self._store)

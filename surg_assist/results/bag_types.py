@@ -16,7 +16,8 @@ PREFIX = "surg_assist/msg/"
 
 @functools.cache
 def result_typestore() -> Typestore:
-    store, definitions = get_typestore(Stores.LATEST), dict[str, Any]()
+    store = get_typestore(Stores.LATEST)
+    definitions: dict[str, Any] = {}
     for path in sorted(shipped_folder("msg", "interfaces").glob("*.msg")):
         definitions |= get_types_from_msg(path.read_text(encoding="utf-8"), PREFIX + path.stem)
     store.register(definitions)
@@ -25,7 +26,8 @@ def result_typestore() -> Typestore:
 
 def new_message(name: str, **given: Any) -> Any:
     """As rclpy's classes do, this takes lists for arrays and fills in what is not given."""
-    store, values = result_typestore(), {}
+    store = result_typestore()
+    values = {}
     fields: Any = store.fielddefs[name][1]
     for field, (kind, detail) in fields:
         if kind == Nodetype.BASE:

@@ -8,6 +8,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+from surg_assist.files import open_lines
 from surg_assist.results.types import Anticipation, AnticipationResult, TipResult, Trigger
 
 FILES = ("tips.csv", "tools.csv", "anticipation.csv", "triggers.csv", "workflow.csv")
@@ -56,7 +57,7 @@ class CsvFiles(ExitStack):
         self._workflow.writerow(["time", "stamp", *_WORKFLOW])
 
     def _writer(self, path: Path) -> Any:
-        file = self.enter_context(path.open("w", buffering=1, encoding="utf-8", newline=""))
+        file = self.enter_context(open_lines(path))
         return csv.writer(file, lineterminator="\n")
 
     def _row(self, stamp_ns: int, values: Iterable[object]) -> list[object]:

@@ -5,6 +5,8 @@ from enum import IntEnum
 
 
 class State(IntEnum):
+    """The health of a stream. Only `OK` may be acted on."""
+
     UNKNOWN = 0
     OK = 1
     WARMING_UP = 2
@@ -17,12 +19,16 @@ class State(IntEnum):
 
 
 class Assistance(IntEnum):
+    """Where one instrument stands between its triggers."""
+
     IDLE = 0
     PREPARING = 1
     IN_USE = 2
 
 
 class Event(IntEnum):
+    """What a trigger announces."""
+
     UNKNOWN = 0
     PREPARE = 1
     IN_USE = 2
@@ -31,6 +37,8 @@ class Event(IntEnum):
 
 
 class Reason(IntEnum):
+    """Why a trigger was closed."""
+
     NONE = 0
     FADED = 1
     EXPIRED = 2
@@ -40,6 +48,8 @@ class Reason(IntEnum):
 
 @dataclass(frozen=True)
 class Status:
+    """A state, and its cause in words."""
+
     state: State = State.OK
     detail: str = ""
 
@@ -50,6 +60,8 @@ class Status:
 
 @dataclass(frozen=True)
 class Tip:
+    """The tip of one tool, in pixels of the source image."""
+
     id: int
     x: float
     y: float
@@ -85,6 +97,8 @@ class Instrument:
 
 @dataclass(frozen=True)
 class TipResult:
+    """The tips in one frame. It is empty unless its status is `OK`."""
+
     status: Status
     image_width: int = 0
     image_height: int = 0
@@ -97,6 +111,8 @@ class TipResult:
 
 @dataclass(frozen=True)
 class Anticipation:
+    """When one instrument will next be used."""
+
     instrument: str
     time_to_use: float
     time_epistemic_std: float
@@ -117,6 +133,8 @@ class Anticipation:
 
 @dataclass(frozen=True)
 class Trigger:
+    """A change in one instrument's assistance state."""
+
     trigger_id: int
     instrument: str
     event: Event
@@ -148,6 +166,8 @@ class Workflow:
 
 @dataclass(frozen=True)
 class AnticipationResult:
+    """The answer for one second. Unless its status is `OK`, it holds only closing triggers."""
+
     status: Status
     horizon: float
     history: float

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from surg_assist.anticipation.distribution import TimeBins
+from surg_assist.anticipation.distribution import TimeBins, with_known_presence
 
 EDGES = [10, 30]
 CHANCES = np.array([0.1, 0.2, 0.4, 0.3])  # Present, 0 to 10 s, 10 to 30 s, later.
@@ -54,3 +54,9 @@ def test_no_estimate_has_a_lower_wmae_than_the_balanced_one(chances, prior, hori
 
     best = min(map(error, np.linspace(0, horizon, 30)))
     assert error(bins.balanced(chances, prior)) <= best + 0.02
+
+
+def test_known_presence_keeps_the_proportions_of_the_other_outcomes():
+    chances = np.array([[[0.5, 0.1, 0.4], [0.0, 0.5, 0.5], [1.0, 0.0, 0.0]]])
+    known = with_known_presence(chances, np.array([0, 1, 0.5]))
+    assert known == pytest.approx(np.array([[[0, 0.2, 0.8], [1, 0, 0], [0.5, 0.25, 0.25]]]))

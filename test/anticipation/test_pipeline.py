@@ -1,3 +1,5 @@
+import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +10,7 @@ from surg_assist.anticipation.pipeline import AnticipationPipeline, PresencePipe
 from surg_assist.errors import InputError
 from surg_assist.frames.tool_table import read_tool_table
 from surg_assist.results.types import Assistance, Event, Reason, State
+from surg_assist.runtime.bundle import shipped
 from surg_assist.settings import AnticipationSettings
 
 SCISSORS = media.INSTRUMENTS.index("scissors")
@@ -73,7 +76,7 @@ def test_a_dark_view_keeps_the_history():
     pipeline.process(media.frame(0, 0))
     dark = pipeline.process(replace(media.frame(0, 1), image=np.zeros((99, 99, 3), np.uint8)))
     assert (dark.status.state, dark.instruments) == (State.NO_VIEW, [])
-    assert pipeline.process(media.frame(1, 30)).history == 30
+    assert pipeline.process(media.frame(1, 2)).history == 2
 
 
 def test_no_output_depends_on_a_later_frame():
@@ -97,3 +100,36 @@ def test_a_fault_loses_neither_the_history_nor_a_closing_trigger(table):
     with pytest.raises(FloatingPointError):
         pipeline.observe(np.full(7, np.nan), 5000 * 10**9)
     assert Event.CANCEL in {one.event for one in pipeline.close_triggers(Reason.INPUT_LOST)}
+
+
+def test_one_black_frame_cancels_nothing_but_a_lasting_darkness_does():
+    eager = AnticipationSettings(device="cpu", trigger_open=0.01, trigger_lead_time=420)
+    pipeline = AnticipationPipeline(eager)
+
+    def dark(time):
+        black = np.zeros_like(media.frame(0).image)
+        return pipeline.process(replace(media.frame(0, time), image=black))
+
+    opened = {one.trigger_id for one in pipeline.process(media.frame(0, 0)).triggers}
+    assert opened
+    for start in (1, 2, 3):
+        assert dark(start).triggers == []
+        assert pipeline.process(media.frame(start, start + 0.5)).status.ok
+    assert [dark(time).triggers for time in (4, 4.5, 5)] == [[], [], []]
+    closed = dark(5.5).triggers
+    assert opened <= {one.trigger_id for one in closed if one.reason == Reason.INPUT_LOST}
+
+
+def test_a_bundle_for_another_procedure_says_what_it_needs():
+    with pytest.raises(InputError, match=r"cataract has no recogniser.*presence_source:=topic"):
+        AnticipationPipeline(AnticipationSettings(anticipation_model="cataract"))
+
+
+def test_an_input_that_this_version_cannot_make_is_refused(tmp_path):
+    shutil.copytree(shipped("anticipation"), tmp_path / "bundle")
+    path = tmp_path / "bundle/manifest.json"
+    manifest = json.loads(path.read_text())
+    manifest["preprocessing"]["elapsed"] = "minutes"
+    path.write_text(json.dumps(manifest))
+    with pytest.raises(InputError, match="'elapsed' input made as 'minutes'"):
+        PresencePipeline(AnticipationSettings(anticipation_model=str(path.parent)))

@@ -31,7 +31,9 @@ VERSION_1 = {
 
 
 def test_a_restored_operation_goes_on_as_if_it_had_not_stopped(tmp_path):
-    file, whole, resumed = StateFile(tmp_path / "state"), *map(AnticipationPipeline, [SETTINGS] * 2)
+    file = StateFile(tmp_path / "state")
+    whole = AnticipationPipeline(SETTINGS)
+    resumed = AnticipationPipeline(SETTINGS)
     for second in range(3):
         opened = whole.process(media.frame(second, 1e9 + second)).instruments
     file.save("one", whole.snapshot())
@@ -45,7 +47,8 @@ def test_a_restored_operation_goes_on_as_if_it_had_not_stopped(tmp_path):
         assert pipeline.unavailable(Status(State.NO_INPUT)).triggers == saved.closing
     assert resumed.process(media.frame(5, 1e9 + 40)) == whole.process(media.frame(5, 1e9 + 40))
     resumed.restore(saved)
-    assert resumed.process(media.frame(5, 1e9 + 700)).history == 0
+    assert resumed.process(media.frame(5, 1e9 + 700)) is None  # It may be a lone outlier.
+    assert resumed.process(media.frame(6, 1e9 + 701)).history == 0
 
 
 def test_a_version_1_file_resumes_only_its_own_operation_in_time(tmp_path):

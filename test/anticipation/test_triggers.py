@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from surg_assist.anticipation.triggers import Reading, TriggerMachine
+from surg_assist.anticipation.triggers import Reading, TriggerMachine, describe_rule
 from surg_assist.errors import InputError
 from surg_assist.results.types import Event, Reason
 from surg_assist.settings import AnticipationSettings, TriggerRule
@@ -84,3 +84,69 @@ def test_every_trigger_is_closed(chances, renew):
         lives.setdefault(trigger_id, []).append(event.name)
     allowed = (["PREPARE", "CANCEL"], ["PREPARE", "IN_USE", "RELEASED"], ["IN_USE", "RELEASED"])
     assert all(life in allowed for life in lives.values())
+
+
+def play_rule(rule, chances):
+    """As (second, trigger). The model's time to use is always 63 s."""
+    machine = TriggerMachine("scissors", rule, count(1).__next__)
+    readings = [Reading(chance, float(chance == PRESENT), 63, 0, 0) for chance in chances]
+    triggers = [machine.update(reading, second) for second, reading in enumerate(readings)]
+    return [(second, trigger) for second, trigger in enumerate(triggers) if trigger]
+
+
+def test_by_default_a_prepare_stays_open_while_its_use_is_likely():
+    (rule,) = AnticipationSettings().trigger_rules(["a"], {"a": {"renew": True}})
+    triggers = play_rule(rule, [0.3] * 4000 + [PRESENT])
+    assert [(second, one.event, one.time_to_use) for second, one in triggers] == [
+        (0, Event.PREPARE, 63),
+        (4000, Event.IN_USE, 0),
+    ]
+
+
+def test_a_given_expiry_still_expires():
+    (rule,) = AnticipationSettings(trigger_expiry=120).trigger_rules(["a"], {"a": {"open": 0.25}})
+    triggers = play_rule(rule, [0.3] * 400)
+    assert [(second, one.reason) for second, one in triggers[1:]] == [(120, Reason.EXPIRED)]
+
+
+@pytest.mark.parametrize(("start", "closed_at"), [([0.3, 0], 1), ([PRESENT], 2)])
+def test_a_prepare_opens_again_six_seconds_after_a_fade_or_a_release(start, closed_at):
+    triggers = play_rule(TriggerRule(release=2), start + [0.3] * 10)
+    assert [second for second, _ in triggers] == [0, closed_at, closed_at + 6]
+
+
+@given(st.lists(st.sampled_from([0, 0, 0.15, 0.3, 0.3, PRESENT]), max_size=80))
+def test_no_prepare_opens_within_five_seconds_of_an_end(chances):
+    ended_at = -99
+    for second, trigger in play_rule(TriggerRule(release=2), chances):
+        if trigger.event == Event.PREPARE:
+            assert second - ended_at > 5
+        elif trigger.event != Event.IN_USE:
+            ended_at = second
+
+
+def test_a_reset_forgets_the_rest():
+    machine = TriggerMachine("scissors", TriggerRule(), count(1).__next__)
+    machine.update(Reading(0.3, 0, 0, 0, 0), 900)
+    assert machine.update(Reading(0, 0, 0, 0, 0), 901).reason == Reason.FADED
+    machine.close(Reason.RESET)
+    assert machine.update(Reading(0.3, 0, 0, 0, 0), 0).event == Event.PREPARE
+
+
+@pytest.mark.parametrize(
+    ("scale", "opening", "closing"), [(0.5, 0.2, 0.02), (2, 0.8, 0.08), (10, 1, 0.4)]
+)
+def test_the_scale_multiplies_the_bundles_thresholds_and_keeps_the_rest(scale, opening, closing):
+    tuned = {"lead_time": 120, "open": 0.4, "close": 0.04, "release": 20}
+    settings = AnticipationSettings(trigger_threshold_scale=scale)
+    assert settings.trigger_rules(["a"], {"a": tuned}) == [
+        TriggerRule(lead_time=120, open=opening, close=closing, release=20)
+    ]
+
+
+def test_a_given_threshold_is_not_scaled_and_the_log_says_what_it_set_aside():
+    settings = AnticipationSettings(trigger_threshold_scale=2, trigger_open=0.3)
+    (rule,) = settings.trigger_rules(["a"], {"a": {"release": 20}})
+    line = describe_rule("a", rule, settings.sets_bundle_aside("a"))
+    assert "open 0.3, close 0.2, max_uncertainty 0.25, expiry none, renew false, release 30" in line
+    assert "set aside" in line

@@ -1,5 +1,6 @@
 """Operations' timelines, and what a recogniser that errs would have made of them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,9 +22,13 @@ from surg_assist.frames.tool_table import ToolTable
 
 _STRIDE = 3
 """Neighbouring seconds are so alike that only every third is kept."""
+_WARP_PERIOD = 300
+"""Seconds over which the pace wanders."""
 
 
 class Corruption(Validated):
+    """How the copies of an operation differ from its labels."""
+
     clean_share: float = Field(ge=0, le=1)
     """Of the copies of an operation, those that keep their labels as they are."""
     noise: NonNegativeFloat
@@ -40,6 +45,8 @@ class Corruption(Validated):
 
 @dataclass(frozen=True)
 class Operation:
+    """One operation's labels, with a row for each of `seconds`."""
+
     seconds: Floats
     presence: Floats
     remaining: Floats
@@ -70,12 +77,30 @@ def _misrecognised(rng: Generator, presence: Floats, noise: float) -> Floats:
     return seen
 
 
+def _source_rows(rng: Generator, length: int, pace: float, warp: float) -> Array:
+    """The rows of an operation as it is played at a pace that wanders about `pace`."""
+    if not warp:
+        return np.arange(0, length - 0.5, pace).round().astype(int)
+    knots = np.arange(0, length + _WARP_PERIOD, _WARP_PERIOD)
+    wander = np.interp(np.arange(length), knots, rng.normal(0, warp, len(knots)))
+    ends = np.cumsum(np.exp(wander) / pace)
+    return np.searchsorted(ends, np.arange(ends[-1]))
+
+
 def corrupt(
-    rng: Generator, operation: Operation, corruption: Corruption, rates: Floats | None
+    rng: Generator,
+    operation: Operation,
+    corruption: Corruption,
+    rates: Floats | None,
+    warp: float = 0.0,
 ) -> Operation:
+    """`rates` are a recogniser's, and `warp` is the spread of the pace within the operation."""
     pace = float(np.exp(rng.normal(0, corruption.stretch)))
-    paced = operation.rows(np.arange(0, len(operation.seconds) - 0.5, pace).round().astype(int))
+    paced = operation.rows(_source_rows(rng, len(operation.seconds), pace, warp))
     seconds = np.arange(len(paced.seconds), dtype=float)
+    remaining = (
+        time_to_use(seconds, (paced.remaining == 0) * 1.0) if warp else paced.remaining / pace
+    )
     presence = paced.presence
     if rng.random() >= corruption.clean_share:
         if rates is not None and rng.random() < 0.5:
@@ -90,7 +115,7 @@ def corrupt(
     if rng.random() < corruption.gap_share:
         kept &= np.abs(seconds - rng.uniform(0, seconds[-1])) > rng.uniform(0, 150)
     kept[-1] = True
-    return Operation(seconds, presence, paced.remaining / pace, paced.phases).rows(kept)
+    return Operation(seconds, presence, remaining, paced.phases).rows(kept)
 
 
 @torch.no_grad()
@@ -120,11 +145,17 @@ def outcomes_of(remaining: Floats, edges: list[float]) -> Array:
 
 @dataclass(frozen=True)
 class Rows:
+    """The training examples: single seconds from all the copies."""
+
     features: Floats
     outcomes: Array
     phases: Array
     operations: Array
     """Which one each row is a copy from."""
+
+    def without(self, held_out: Collection[int]) -> Array:
+        """The indices of the rows that come from other operations."""
+        return np.flatnonzero(~np.isin(self.operations, list(held_out)))
 
 
 def corrupted_rows(
@@ -133,14 +164,17 @@ def corrupted_rows(
     config: HazardConfig,
     corruption: Corruption,
     copies: int,
+    warp: float = 0.0,
 ) -> Rows:
     rates = read_rates(corruption.recogniser, config.tools) if corruption.recogniser else None
-    names, parts = np.unique(np.concatenate([one.phases for one in operations])), []
+    names = np.unique(np.concatenate([one.phases for one in operations]))
+    parts = []
     for _ in trange(copies, desc="corrupting operations", mininterval=2):
-        group = [corrupt(rng, one, corruption, rates) for one in operations]
+        group = [corrupt(rng, one, corruption, rates, warp) for one in operations]
         features = features_of(History(config), group, config.state_size)
         for index, (one, values) in enumerate(zip(group, features, strict=True)):
             outcomes = outcomes_of(one.remaining, config.bin_edges)
-            columns = values, outcomes, names.searchsorted(one.phases), np.full(len(values), index)
+            phases = names.searchsorted(one.phases)
+            columns = [values, outcomes, phases, np.full(len(values), index)]
             parts.append([column[::_STRIDE].copy() for column in columns])
     return Rows(*map(np.concatenate, zip(*parts, strict=True)))

@@ -13,6 +13,8 @@ _LEVELS = [round(0.1 + 0.05 * step, 2) for step in range(14)]
 
 
 class TriggerGoal(Validated):
+    """How many false alarms the triggers may give on held-out operations."""
+
     false_alarms_per_hour: PositiveFloat
     """Over all instruments."""
     rule: TriggerRule = TriggerRule()
@@ -32,7 +34,8 @@ def tune(timelines: Sequence[Timeline], goal: TriggerGoal) -> dict[str, TriggerC
     # A knapsack: for each count of false alarms, the best gain and the choices that give it.
     best: dict[int, tuple[float, list[int]]] = {0: (0.0, [])}
     for column, name in enumerate(names):
-        before, best = best, {}
+        before = best
+        best = {}
         for index, tally in enumerate(tally_rules(timelines, column, rules)):
             for alarms, (gain, chosen) in before.items():
                 option = gain + goal.worth.get(name, 1) * len(tally.leads), [*chosen, index]

@@ -19,7 +19,7 @@ feature_noise: 0.1
 folds: 4
 triggers:
   false_alarms_per_hour: 9
-  rule: {lead_time: 120, renew: true, release: 20}
+  rule: {lead_time: 120, expiry: 120, renew: true, release: 20}
   close_share: 0.1
   worth: {scissors: 2}
 schedule: {steps: 2000, batch_size: 512, learning_rate: 0.002, weight_decay: 0.1, validate_every: 2000}

@@ -5,8 +5,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from surg_assist.anticipation.forecaster import Forecast
-from surg_assist.anticipation.paper.config import PaperConfig, draw_masks, paper_input
+from surg_assist.anticipation.paper.config import (
+    PREPROCESSING,
+    PaperConfig,
+    draw_masks,
+    paper_input,
+)
 from surg_assist.anticipation.uncertainty import class_columns, time_moments
+from surg_assist.anticipation.workflow import NextRule
 from surg_assist.common import Array, Floats
 from surg_assist.errors import InputError
 from surg_assist.frames.frame import resize
@@ -25,13 +31,19 @@ class PaperForecaster:
     """
 
     def __init__(self, bundle: Bundle, settings: AnticipationSettings, device: str) -> None:
-        self._config = config = bundle.config(PaperConfig)
+        bundle.require_preprocessing(PREPROCESSING)
+        config = bundle.config(PaperConfig)
+        self._config = config
         if settings.horizon != config.horizon:
             raise InputError(
                 f"horizon: bundle {bundle.path} serves {config.horizon:g} s only, "
                 f"not {settings.horizon:g} s"
             )
-        self.model, self.tools, self.instruments = bundle.label, *[config.instruments] * 2
+        self.model = bundle.label
+        self.tools = config.instruments
+        self.instruments = config.instruments
+        self.phases: list[str] = []
+        self.next_rule = NextRule(lead_time=config.horizon)
         self.lead_times: list[float] = []
         self.rules = [
             rule.model_copy(update={"lead_time": config.horizon})
@@ -67,4 +79,5 @@ class PaperForecaster:
             "time_balanced": time,
             "p_within": np.empty((len(time), 0)),
         }
-        return Forecast(columns | {"chance": 1 - columns["p_background"]}, columns["p_present"])
+        chance = 1 - columns["p_background"]
+        return Forecast(columns | {"chance": chance, "next_chance": chance}, columns["p_present"])

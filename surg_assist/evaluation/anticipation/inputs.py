@@ -11,9 +11,10 @@ from surg_assist.anticipation.pipeline import AnticipationPipeline, presence_for
 from surg_assist.errors import InputError
 from surg_assist.evaluation.anticipation.timelines import Timeline, from_presence, from_results
 from surg_assist.evaluation.labelled_frames import frames_of_table
+from surg_assist.evaluation.labels import read_phases
 from surg_assist.evaluation.recogniser_errors import inject, read_rates
 from surg_assist.evaluation.recorded import recorded_anticipation
-from surg_assist.evaluation.splits import video_of
+from surg_assist.evaluation.splits import find_phase_table, phase_table, video_of
 from surg_assist.frames.frame import NANOSECONDS
 from surg_assist.frames.tool_table import ToolTable, read_tool_table
 from surg_assist.results.types import AnticipationResult
@@ -25,12 +26,16 @@ HORIZONS = (120.0, 180.0, 300.0, 420.0)
 
 @dataclass(frozen=True)
 class Forecasts:
+    """What one model made of a set of operations."""
+
     model: str
     input: str
     lead_times: list[float]
     rules: list[TriggerRule]
     timelines: list[Timeline]
     """In each, the first horizon is the one that was asked for."""
+    threshold_scale: float = 1.0
+    """The `trigger_threshold_scale` that `rules` have."""
 
 
 def _described(kind: str, start: float) -> str:
@@ -49,24 +54,35 @@ def from_labels(
 ) -> Forecasts:
     """`errors` says whose error rates to put into the labels, as `read_rates` takes it."""
     forecaster = presence_forecaster(settings)
+    if errors:
+        forecaster.trusts_presence = False  # As when a recogniser gives it.
     horizons = list(
         dict.fromkeys([settings.horizon, *(h for h in HORIZONS if h <= forecaster.reach)])
     )
     rates = read_rates(errors, forecaster.tools) if errors else None
     tables = [read_tool_table(path, forecaster.tools) for path in paths]
     inputs = [_from_start(table, start, path) for table, path in zip(tables, paths, strict=True)]
-    rng, timelines = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    timelines = []
     for table, seen in zip(tqdm(tables, unit="operation"), inputs, strict=True):
         if rates is not None:
             seen = replace(seen, presence=inject(rng, seen.presence, rates))
         truth = table.only(forecaster.instruments)
         timelines.append(from_presence(forecaster, seen, truth, horizons))
     kind = _described("tool labels with a recogniser's errors" if errors else "tool labels", start)
-    return Forecasts(forecaster.model, kind, settings.lead_times, forecaster.rules, timelines)
+    return Forecasts(
+        model=forecaster.model,
+        input=kind,
+        lead_times=settings.lead_times,
+        rules=forecaster.rules,
+        timelines=timelines,
+        threshold_scale=settings.trigger_threshold_scale,
+    )
 
 
 def from_videos(paths: list[Path], settings: AnticipationSettings, start: float) -> Forecasts:
-    pipeline, lead_times = AnticipationPipeline(settings), list[float]()
+    pipeline = AnticipationPipeline(settings)
+    lead_times: list[float] = []
     videos = [video_of(path) for path in paths]
     tables = [read_tool_table(path, pipeline.instruments) for path in paths]
 
@@ -93,3 +109,14 @@ def from_bag(path: Path, bag: Path, start: float) -> Forecasts:
     timed = ((start + (stamp_ns - first_ns) / NANOSECONDS, one) for stamp_ns, one in results)
     kind = _described("recorded results", start)
     return Forecasts(model, kind, first.lead_times, [], [from_results(timed, truth, bag)])
+
+
+def with_true_phases(forecasts: Forecasts, paths: list[Path], folder: Path | None) -> Forecasts:
+    """Add each operation's phase labels, where it has some and the model gives phases."""
+    timelines = []
+    for timeline, path in zip(forecasts.timelines, paths, strict=True):
+        labels = phase_table(path, folder) if folder else find_phase_table(path)
+        if labels and any(timeline.phases):
+            timeline = replace(timeline, true_phases=read_phases(labels, timeline.seconds))
+        timelines.append(timeline)
+    return replace(forecasts, timelines=timelines)

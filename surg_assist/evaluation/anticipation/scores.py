@@ -31,7 +31,8 @@ def minutes_off(predicted: Floats, remaining: Floats, horizon: float) -> Floats:
 
 def _tally(predicted: Floats, remaining: Floats, horizon: float) -> Floats:
     """Sums of errors and counts, x the last four metrics x instruments."""
-    errors, ahead = minutes_off(predicted, remaining, horizon), remaining > 0
+    errors = minutes_off(predicted, remaining, horizon)
+    ahead = remaining > 0
     rows = np.array(
         [
             ahead & (remaining < horizon),
@@ -62,7 +63,8 @@ def errors_per_instrument(
     tallies = np.array([_tally(*operation, horizon) for operation in operations])
     count = len(tallies)
     draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLES)
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)
         values = {"": _metrics(tallies.sum(axis=0))}
         if count > 1:
             resampled = _metrics(np.tensordot(draws, tallies, 1))

@@ -11,6 +11,7 @@ from surg_assist.evaluation.anticipation.inputs import Forecasts
 from surg_assist.evaluation.anticipation.scores import Scores, errors_per_instrument
 from surg_assist.evaluation.anticipation.trigger_scores import trigger_scores
 from surg_assist.evaluation.anticipation.uncertainty import uncertainty_scores
+from surg_assist.evaluation.anticipation.workflow_scores import workflow_scores
 from surg_assist.frames.tool_table import ToolTable
 
 ESTIMATES = ("time_balanced", "time_to_use")
@@ -22,7 +23,8 @@ def summarise(
 ) -> dict[str, Any]:
     """The baselines learn from `baseline_tables`, and are left out if there are none."""
     timelines = forecasts.timelines
-    instruments, (horizon, *_) = timelines[0].truth.tools, timelines[0].forecasts
+    instruments = timelines[0].truth.tools
+    horizon = next(iter(timelines[0].forecasts))
     horizons = sorted(timelines[0].forecasts)
     truths = [timeline.remaining for timeline in timelines]
     baselines = {
@@ -61,5 +63,6 @@ def summarise(
             )
             for i, lead in enumerate(forecasts.lead_times)
         },
-        "triggers": trigger_scores(timelines, forecasts.rules),
+        "triggers": trigger_scores(timelines, forecasts.rules, forecasts.threshold_scale),
+        "workflow": workflow_scores(timelines),
     }

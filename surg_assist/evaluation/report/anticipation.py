@@ -10,10 +10,15 @@ from surg_assist.evaluation.report.sections import Section, picked
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_ROBOT_SCORES = ("ready", "cancels_per_hour", "waiting")
+_WARNING_SCORES = ("announced", "median_lead_s", "false_alarms_per_hour")
+
 
 def _with_intervals(row: dict[str, float | None]) -> dict[str, str | None]:
     def cell(metric: str) -> str | None:
-        value, low, high = (row.get(metric + suffix) for suffix in ("", "_low", "_high"))
+        value = row.get(metric)
+        low = row.get(f"{metric}_low")
+        high = row.get(f"{metric}_high")
         interval = "" if low is None else f" ({low:.2f}-{high:.2f})"
         return None if value is None else f"{value:.3f}{interval}"
 
@@ -91,7 +96,8 @@ def _reliability_plot(scores: dict[str, Any]) -> "Figure":
 
 def _curve_plot(triggers: dict[str, Any]) -> "Figure":
     figure, panels = new_figure(1, 2, 3)
-    curve, used = triggers["curve"].values(), triggers["instruments"]["all"]
+    curve = triggers["curve"].values()
+    used = triggers["instruments"]["all"]
     labels = {"announced": "share of uses announced", "median_lead_s": "median lead, seconds"}
     for axes, (key, label) in zip(panels, labels.items(), strict=True):
         alarms = [point["false_alarms_per_hour"] for point in curve]
@@ -100,6 +106,62 @@ def _curve_plot(triggers: dict[str, Any]) -> "Figure":
         axes.set(xlabel="false alarms an hour", ylabel=label, xlim=(0, None), ylim=(0, None))
     panels[0].legend()
     return figure
+
+
+def _readiness_plot(triggers: dict[str, Any]) -> "Figure":
+    figure, panels = new_figure(1, 2, 3)
+    points = triggers["scales"]
+    used = triggers["instruments"]["all"]
+    ready = [point["ready"] or 0 for point in points.values()]
+    labels = {"cancels_per_hour": "cancels an hour", "waiting": "share of the time spent waiting"}
+    for axes, (key, label) in zip(panels, labels.items(), strict=True):
+        costs = [point[key] for point in points.values()]
+        axes.plot(costs, ready, "o-", color=BLUE, label="trigger_threshold_scale")
+        axes.plot(used[key], used["ready"], "*", color=RED, ms=13, label="as set")
+        for scale, cost, share in zip(points, costs, ready, strict=True):
+            axes.annotate(scale, (cost, share), xytext=(6, -11), textcoords="offset points")
+        axes.set(xlabel=label, ylabel="share of uses ready", xlim=(0, None), ylim=(0, 1))
+    panels[0].legend(loc="upper left")
+    return figure
+
+
+def _triggers(triggers: dict[str, Any]) -> list[Section]:
+    own = triggers["instruments"]
+    note = (
+        "Ready: a PREPARE had been open for 5 s or more before the use. Cancels: faded or expired. "
+        "Waiting: the share of an instrument's time in PREPARING. Announced: ready, after no more "
+        "than 120 s. False alarms: every CANCEL, also at the end of an operation."
+    )
+    sections = [Section("Triggers", note, picked(own, "uses", *_ROBOT_SCORES, *_WARNING_SCORES))]
+    if triggers["scales"]:
+        note = "Choose a row, and set trigger_threshold_scale to it."
+        rows = picked(triggers["scales"], *_ROBOT_SCORES)
+        plot = partial(_readiness_plot, triggers)
+        sections.append(Section("Readiness by trigger_threshold_scale", note, rows, plot))
+    if triggers["curve"]:
+        note = "One threshold for all instruments, with the closing one in proportion."
+        levels = {f"open at {level}": row for level, row in triggers["curve"].items()}
+        rows = picked(levels, *_ROBOT_SCORES, *_WARNING_SCORES)
+        sections.append(Section("Trigger curve", note, rows, partial(_curve_plot, triggers)))
+    return sections
+
+
+def _workflow(scores: dict[str, Any]) -> list[Section]:
+    sections = []
+    if phase := scores["phase"]:
+        note = (
+            f"Right in {phase['accuracy']:.1%} of the seconds of {phase['operations']} operations, "
+            f"with {phase['changes_per_hour']:.0f} changes an hour."
+        )
+        overall = {"seconds": phase["seconds"], "recall": phase["accuracy"]}
+        sections.append(Section("Phase", note, [*phase["phases"].items(), ("all", overall)]))
+    if scores["next_instrument"]:
+        note = (
+            "Held: it had been next_instrument for 5 s or more before the use. "
+            "A change is one away from an instrument that has not just come into use."
+        )
+        sections.append(Section("Next instrument", note, list(scores["next_instrument"].items())))
+    return sections
 
 
 def anticipation_sections(report: dict[str, Any]) -> list[Section]:
@@ -113,13 +175,4 @@ def anticipation_sections(report: dict[str, Any]) -> list[Section]:
         )
         for lead, scores in report["calibration"].items()
     ]
-    triggers = report["triggers"]
-    note = (
-        "A use is announced if a PREPARE has been open for 5 to 120 s. A CANCEL is a false alarm."
-    )
-    sections.append(Section("Triggers", note, list(triggers["instruments"].items())))
-    if triggers["curve"]:
-        note = "One threshold for all instruments, with the closing one in proportion."
-        rows = [(f"open at {level}", row) for level, row in triggers["curve"].items()]
-        sections.append(Section("Trigger curve", note, rows, partial(_curve_plot, triggers)))
-    return sections
+    return sections + _triggers(report["triggers"]) + _workflow(report["workflow"])
