@@ -8,7 +8,8 @@ from surg_assist.common import Validated
 from surg_assist.settings import Stereo
 from surg_assist.stored import Stored
 
-MOST_TIPS = 16
+MOST_TIPS = 8
+"""As many as adapting takes in one frame."""
 Point = tuple[float, float]
 """x and y in the source's pixels, where (0, 0) is the centre of the top left one."""
 
