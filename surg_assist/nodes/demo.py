@@ -1,10 +1,11 @@
-"""`make demo`: start both nodes and a player, show the results, and end.
+"""`make demo`: start the nodes, the live page and a player, show the results, and end.
 
 It starts the executables itself, since the ROS wheels have no launch.
 """
 
 import math
 import sys
+import time
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -17,55 +18,102 @@ from rich.live import Live
 
 from surg_assist.cli.app import new_app, run_app
 from surg_assist.errors import InputError
-from surg_assist.frames.sources import open_source
+from surg_assist.frames.live import LiveSource
+from surg_assist.frames.sources import display_name, is_live, is_tool_table, open_source, path_of
+from surg_assist.frames.tool_table import read_tool_table
 from surg_assist.nodes.executables import start_node
 from surg_assist.nodes.live_view import LiveView
 from surg_assist.signals import StopRequest
+from surg_assist.web.listening import (
+    LIVE_PORT,
+    LOOPBACK,
+    address_of,
+    hand_over,
+    handed_over,
+    listen,
+)
 
 _SIMULATED_SECONDS = 20.0
+_QUIET = 1.0
+"""Seconds without a result, after the player's end, which show that the nodes have caught up."""
 app = new_app()
 
 
-def _watch(source: str, duration: float, view: LiveView) -> None:
-    stop, executor = StopRequest(), SingleThreadedExecutor()
+class DemoNodes:
+    """The demo's processes, which end with `stack`."""
+
+    def __init__(self, stack: ExitStack, source: str, rate: float) -> None:
+        if is_tool_table(source):
+            perception = [start_node(stack, "anticipation_node", presence_source="topic")]
+        else:
+            perception = [start_node(stack, "tip_node"), start_node(stack, "anticipation_node")]
+        self._player = start_node(
+            stack, "player_node", input=source, rate=rate, wait_for_subscribers=len(perception)
+        )
+        self._processes = [*perception, self._player, start_node(stack, "view_node")]
+
+    def any_failed(self) -> bool:
+        return any(process.poll() for process in self._processes)
+
+    def input_ended(self) -> bool:
+        return self._player.poll() == 0
+
+
+def _watch(view: LiveView, nodes: DemoNodes, stop: StopRequest, duration: float) -> None:
+    """Show results until the input ends, `duration` has passed, or the user stops it."""
+    executor = SingleThreadedExecutor()
     executor.add_node(view)
-    with ExitStack() as stack:
-        nodes = [start_node(stack, "tip_node"), start_node(stack, "anticipation_node")]
-        live, player = stack.enter_context(Live(auto_refresh=False)), None
-        while not stop.is_set and not (player and player.poll() == 0):
-            executor.spin_once(timeout_sec=0.1)
-            if any(process.poll() for process in nodes) and not stop.is_set:
+    with Live(auto_refresh=False) as live:
+        while not stop.is_set and view.seconds_shown < duration:
+            if nodes.any_failed() and not stop.is_set:
                 raise typer.Exit(2)  # The node has said why.
-            if player is None and view.tips and view.anticipation:
-                player = start_node(stack, "player_node", input=source, wait_for_subscribers=2)
-                nodes.append(player)
-            if view.tip_times and view.tip_times[-1] - view.tip_times[0] >= duration:
+            if nodes.input_ended() and time.monotonic() - view.last_result_at > _QUIET:
                 return
-            if player:
-                view.show(live)
+            executor.spin_once(timeout_sec=0.1)
+            view.show(live)
+
+
+def _check(source: str) -> None:
+    """Refuse a bad input before any node is started."""
+    if is_tool_table(source):
+        read_tool_table(path_of(source))
+    elif isinstance(opened := open_source(source), LiveSource):
+        opened.close()
+
+
+def _introduction(source: str) -> str:
+    if source == "simulator":
+        return "No INPUT given, so this plays the simulator: its scene is not real surgery."
+    return f"Playing {display_name(source) if is_live(source) else Path(source).name}."
 
 
 @app.command()
 def demo(
-    source: Annotated[Path | None, typer.Option("--input")] = None,
+    source: Annotated[str | None, typer.Option("--input")] = None,
     duration: Annotated[float | None, typer.Option(min=1)] = None,
+    rate: Annotated[float, typer.Option(min=0.01, max=1000)] = 1.0,
+    port: Annotated[int, typer.Option(min=0, max=65535)] = LIVE_PORT,
 ) -> None:
-    if source is None:
-        print("No INPUT given, so this plays the simulator: its scene is not real surgery.")
+    source = str(source or "simulator")
+    if source == "simulator":
+        duration = duration or _SIMULATED_SECONDS
     else:
-        open_source(source := source.expanduser().absolute())
-        print(f"Playing {source.name}.")
+        _check(source)
+    listener = handed_over() or listen(LOOPBACK, port)
+    hand_over(listener)
+    print(_introduction(source))
+    print(f"The live page is at {address_of(listener)}")
     sys.stdout.flush()
-    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-    view = LiveView()
-    try:
-        seconds = duration or (math.inf if source else _SIMULATED_SECONDS)
-        _watch(str(source or "simulator"), seconds, view)
-    finally:
-        view.destroy_node()
-        rclpy.try_shutdown()
-    if not view.tip_times:
-        raise InputError("the nodes gave no result")
+
+    stop = StopRequest()
+    with listener, ExitStack() as stack:
+        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+        stack.callback(rclpy.try_shutdown)
+        view = LiveView(stamps_are_now=rate == 1)
+        stack.callback(view.destroy_node)
+        _watch(view, DemoNodes(stack, source, rate), stop, duration or math.inf)
+    if not view.tip_times and not view.anticipation_times:
+        raise InputError(f"the nodes gave no result: {view.last_problem}")
     print(view.summary())
 
 

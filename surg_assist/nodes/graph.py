@@ -20,7 +20,8 @@ def output_warnings(node: Node, publisher: Any) -> Iterator[str]:
         )
     offered = publisher.qos_profile
     for one in node.get_subscriptions_info_by_topic(topic):
-        wanted, remedy = one.qos_profile, ""
+        wanted = one.qos_profile
+        remedy = ""
         if wanted.durability == DurabilityPolicy.TRANSIENT_LOCAL:
             remedy = "volatile, since old results are never kept"
         elif offered.reliability != wanted.reliability == ReliabilityPolicy.RELIABLE:

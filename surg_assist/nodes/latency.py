@@ -29,10 +29,13 @@ _NODES = {
     "tip_node": (InstrumentTipArray, "instrument_tips"),
     "anticipation_node": (InstrumentAnticipationArray, "instrument_anticipation"),
 }
-_START_LIMIT, _SETTLE = 120.0, 1.0
+_START_LIMIT = 120.0
+_SETTLE = 1.0
 
 
 class Probe(Node):
+    """Publishes frames at a steady rate, and notes when each node answers each."""
+
     def __init__(self, plan: Plan, namespace: str) -> None:
         super().__init__("bench", namespace=namespace)
         self._messages = [image_message(picture, Header()) for picture in plan.pictures()]
@@ -59,7 +62,9 @@ class Probe(Node):
 
 
 def measure(plan: Plan, probe: Probe) -> dict[str, Any]:
-    stop, executor, started = StopRequest(), SingleThreadedExecutor(), time.monotonic_ns()
+    stop = StopRequest()
+    executor = SingleThreadedExecutor()
+    started = time.monotonic_ns()
     executor.add_node(probe)
     with ExitStack() as stack:
         namespace = probe.get_namespace()

@@ -16,7 +16,7 @@ from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
 from surg_assist.errors import InputError, blame
-from surg_assist.frames.decode import decode, stamp_of
+from surg_assist.frames.decode import stamp_of
 from surg_assist.frames.frame import NANOSECONDS, Frame
 from surg_assist.frames.stream import StampFiller
 from surg_assist.nodes.arrival_clock import ArrivalClock
@@ -101,13 +101,15 @@ class PipelineNode(LifecycleNode, Generic[Settings, Loaded]):
 
     def open_input(self, callback: Callable[[Any], None]) -> TopicInput:
         """The camera, unless overridden. Any other input needs `receive` to be overridden too."""
-        return CameraInput(self, self.settings.compressed, callback)
+        return CameraInput(self, self.settings.compressed, callback, self.settings.bit_depth)
 
     def receive(self, message: Any, arrival: Arrival) -> None:
         """Take in a message of the input, while active. An `InputError` is `BAD_INPUT`."""
         stamp_ns = stamp_of(arrival)
-        if self.wants(stamp_ns):
-            self.answer(Frame(decode(message), stamp_ns), arrival)
+        if self.camera.is_behind(arrival.received) or not self.wants(stamp_ns):
+            self.camera.skip(message)
+        elif (picture := self.camera.decode(message)) is not None:
+            self.answer(Frame(picture, stamp_ns), arrival)
 
     def wants(self, stamp_ns: int) -> bool:
         """Asked once about each frame. False spares decoding it."""

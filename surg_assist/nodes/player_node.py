@@ -1,106 +1,182 @@
-"""Plays a file, or the simulator, as a camera would publish it."""
+"""Plays a file, a tool table, the simulator or a camera that has no ROS driver."""
 
 import time
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from rclpy.clock import Clock, ClockType
-from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.time import Time
-from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
-from surg_assist.frames.frame import NANOSECONDS, Frame
-from surg_assist.frames.sources import Source, open_source
-from surg_assist.nodes.images import image_message, jpeg_message
+from surg_assist.anticipation.presence import Presence
+from surg_assist.frames.camera import is_rectified
+from surg_assist.frames.frame import NANOSECONDS
+from surg_assist.frames.live import LiveSource
+from surg_assist.frames.sources import display_name, is_live, is_tool_table, open_source, path_of
+from surg_assist.frames.tool_table import read_tool_table
 from surg_assist.nodes.parameters import declare_settings
+from surg_assist.nodes.player_outputs import CameraOutput, PresenceOutput
 from surg_assist.nodes.reporter import Reporter
+from surg_assist.nodes.timeline import timeline
 from surg_assist.results.types import State, Status
 from surg_assist.settings import PlayerSettings
 from surg_assist.simulation.source import SimulatedSource
 
+__all__ = ["NODE", "PlayerNode", "timeline"]
+
 _SETTLE = 0.5
 """Seconds for a new subscriber to finish its side of the discovery."""
+_POLL = 0.05
 
 
-def timeline(source: Source, loop: bool) -> Iterator[Frame]:
-    """Frames stamped from zero. Where the source's time goes back, as at a loop, theirs goes on."""
-    now, period, previous = 0, NANOSECONDS // 25, None
-    while True:
-        for frame in source:
-            if previous is not None:
-                period = frame.stamp_ns - previous if frame.stamp_ns > previous else period
-                now += period
-            previous = frame.stamp_ns
-            yield replace(frame, stamp_ns=now)
-        if not loop or previous is None:
-            return
+def _header(stamp_ns: int, settings: PlayerSettings) -> Header:
+    return Header(stamp=Time(nanoseconds=stamp_ns).to_msg(), frame_id=settings.frame_id)
 
 
-class PlayerNode(Node):
-    def __init__(self) -> None:
-        super().__init__("player_node")
-        self._settings = settings = declare_settings(self, PlayerSettings)
-        self._source: Source = (
-            SimulatedSource()
-            if settings.input == "simulator"
-            else open_source(Path(settings.input).expanduser(), settings.fps, settings.topic)
-        )
-        topic = self.resolve_topic_name("image") + ("/compressed" if settings.compressed else "")
-        self._images = self.create_publisher(
-            CompressedImage if settings.compressed else Image, topic, 2
-        )
-        self._reporter = Reporter(self, valid_for=0.0)
-        self._reporter.note(Status(State.WARMING_UP, f"playing {settings.input} on {topic}"))
+def _rows_of(path: Path) -> list[Presence]:
+    table = read_tool_table(path)
+    rows = zip(table.stamps_ns, table.presence.tolist(), strict=True)
+    return [Presence(stamp_ns, table.tools, presence) for stamp_ns, presence in rows]
+
+
+class Playback:
+    """Plays a recording at `rate` times its own pace. Its stamps keep the pace of rate 1."""
+
+    def __init__(self, node: Node, settings: PlayerSettings, reporter: Reporter) -> None:
+        self._reporter = reporter
+        self._settings = settings
+        self._source: Iterable[Any]
+        self.output: CameraOutput | PresenceOutput
+        if is_tool_table(settings.input):
+            self._source = _rows_of(path_of(settings.input))
+            self.output = PresenceOutput(node)
+        else:
+            self._source = self._open_pictures()
+            for note in getattr(self._source, "notes", ()):
+                node.get_logger().warning(note)
+            rectified = is_rectified("auto", getattr(self._source, "topic", ""))
+            self.output = CameraOutput(node, settings.compressed, rectified)
         self.finished = False
-        self._rewind()
-        self.create_service(Trigger, "~/reset", self._on_reset)
-        steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self._timer = self.create_timer(0.05, self._on_timer, clock=steady)
-        values = {"topic": topic, "input": settings.input}
-        self.create_timer(1.0, lambda: self._reporter.diagnose(values), clock=steady)
+        self.rewind()
 
-    def _rewind(self) -> None:
-        self._frames = timeline(self._source, self._settings.loop)
-        self._next = next(self._frames, None)
+    def _open_pictures(self) -> Iterable[Any]:
+        settings = self._settings
+        if settings.input == "simulator":
+            return SimulatedSource()
+        return open_source(
+            settings.input, settings.fps, settings.topic, bit_depth=settings.bit_depth
+        )
+
+    def rewind(self) -> None:
+        self._items = timeline(self._source, self._settings.loop)
+        self._next = next(self._items, None)
         self._start: float | None = None
         self._start_ns = 0
 
+    def step(self) -> float:
+        """Publish what is due. Returns the seconds until the next step."""
+        if self._next is None:
+            self.finished = self.output.flush()
+            return 0.0
+        if self._start is None:
+            return self._begin()
+        if self._time_to_next() <= 0:
+            header = _header(self._start_ns + self._next.stamp_ns, self._settings)
+            if self.output.publish(self._next, header):
+                self._reporter.note(Status())
+                self._next = next(self._items, None)
+        return self._time_to_next()
+
+    def _begin(self) -> float:
+        wanted = self._settings.wait_for_subscribers
+        if self.output.subscribers() < wanted:
+            detail = f"waiting for {wanted} subscribers on {self.output.topic}"
+            self._reporter.note(Status(State.WARMING_UP, detail))
+            return _POLL
+        delay = _SETTLE if wanted else 0.0
+        self._start = time.monotonic() + delay
+        self._start_ns = time.time_ns() + round(delay * NANOSECONDS)
+        first: Any = self._next
+        self.output.prepare(first, _header(self._start_ns, self._settings))
+        return delay
+
+    def _time_to_next(self) -> float:
+        if self._start is None or self._next is None:
+            return 0.0
+        due: float = self._start + self._next.stamp_ns / NANOSECONDS / self._settings.rate
+        return due - time.monotonic()
+
+    def close(self) -> None:
+        self.output.flush()
+
+
+class Relay:
+    """Passes a live camera's newest frame on as it comes, and waits for a camera that is away."""
+
+    def __init__(self, node: Node, settings: PlayerSettings, reporter: Reporter) -> None:
+        self._reporter = reporter
+        self._settings = settings
+        self._source = LiveSource(settings.input, wait=False, bit_depth=settings.bit_depth)
+        self.output = CameraOutput(node, settings.compressed)
+
+    @property
+    def finished(self) -> bool:
+        """Only a recording on a server ends."""
+        return self._source.ended
+
+    def rewind(self) -> None:
+        """A camera has no start to go back to."""
+
+    def step(self) -> float:
+        frame = self._source.newest(timeout=_POLL)
+        if frame is not None:
+            self.output.publish(frame, _header(frame.stamp_ns, self._settings))
+            self._reporter.note(Status())
+        elif self._source.problem:
+            self._reporter.note(Status(State.NO_INPUT, self._source.problem))
+        return 0.0
+
+    def close(self) -> None:
+        self._source.close()
+
+
+class PlayerNode(Node):
+    """Stands in for a camera's driver, or for a robot that says which tools are in use."""
+
+    def __init__(self) -> None:
+        super().__init__("player_node")
+        settings = declare_settings(self, PlayerSettings, shown_as={"input": display_name})
+        kind = Relay if is_live(settings.input) else Playback
+        self._reporter = Reporter(self, valid_for=0.0)
+        self._player: Relay | Playback = kind(self, settings, self._reporter)
+        name = display_name(settings.input)
+        facts = {"topic": self._player.output.topic, "input": name}
+        self._reporter.note(Status(State.WARMING_UP, f"playing {name} on {facts['topic']}"))
+        self.create_service(Trigger, "~/reset", self._on_reset)
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._timer = self.create_timer(_POLL, self._on_timer, clock=steady)
+        self.create_timer(1.0, lambda: self._reporter.diagnose(facts), clock=steady)
+
+    @property
+    def finished(self) -> bool:
+        return self._player.finished
+
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._rewind()
-        response.success, response.message = True, "playing from the start"
+        self._player.rewind()
+        response.success = True
+        response.message = "playing from the start"
         return response
 
     def _on_timer(self) -> None:
-        if self._start is None:
-            wanted = self._settings.wait_for_subscribers
-            if self._images.get_subscription_count() < wanted:
-                return
-            delay = _SETTLE if wanted else 0.0
-            self._start = time.monotonic() + delay
-            self._start_ns = time.time_ns() + round(delay * NANOSECONDS)
-        if self._next is not None and self._wait() <= 0:
-            stamp = Time(nanoseconds=self._start_ns + self._next.stamp_ns).to_msg()
-            as_message = jpeg_message if self._settings.compressed else image_message
-            header = Header(stamp=stamp, frame_id=self._settings.frame_id)
-            self._images.publish(as_message(self._next.image, header))
-            self._reporter.note(Status())
-            self._next = next(self._frames, None)
-        self.finished = self._next is None
-        self._timer.timer_period_ns = round(min(max(self._wait(), 1e-4), 0.5) * NANOSECONDS)
+        wait = self._player.step()
+        self._timer.timer_period_ns = round(min(max(wait, 1e-4), 0.5) * NANOSECONDS)
         self._timer.reset()
 
-    def _wait(self) -> float:
-        """Seconds until the next frame is due."""
-        if self._start is None or self._next is None:
-            return 0.0
-        return self._start + self._next.stamp_ns / NANOSECONDS - time.monotonic()
-
     def close(self) -> None:
-        self._images.wait_for_all_acked(Duration(seconds=0.3))
+        self._player.close()
 
 
 NODE = PlayerNode

@@ -5,6 +5,7 @@ import signal
 import sys
 from typing import NoReturn
 
+from surg_assist.nodes.shared_memory import avoiding_abandoned_ports, remove_abandoned_segments
 from surg_assist.signals import STOP_SIGNALS, StopRequest
 
 REFUSED = 2
@@ -18,6 +19,17 @@ def main(name: str) -> NoReturn:
     # First, since the imports take long enough to be interrupted. rclpy's own handlers would end
     # the context before the last messages.
     stop = StopRequest()
+    remove_abandoned_segments()
+    try:
+        with avoiding_abandoned_ports():
+            status = _run(name, stop)
+    except ImportError as error:  # Starting again would not mend it.
+        print(f"{name}: error: {error}; see docs/install.md", file=sys.stderr)
+        status = REFUSED
+    sys.exit(status)
+
+
+def _run(name: str, stop: StopRequest) -> int:
     import cv2
     import rclpy
     from rclpy.exceptions import ParameterException
@@ -52,4 +64,4 @@ def main(name: str) -> NoReturn:
     for number in STOP_SIGNALS:  # Launch repeats the terminal's signal.
         signal.signal(number, signal.SIG_IGN)
     rclpy.try_shutdown()
-    sys.exit(status)
+    return status

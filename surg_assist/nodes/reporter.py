@@ -71,6 +71,7 @@ class Reporter:
         since = time.monotonic() - _RATE_WINDOW
         rate = sum(moment > since for moment in self._results) / _RATE_WINDOW
         values = {"state": state.name, "results_per_second": f"{rate:.1f}", **values}
+        values["warnings"] = "; ".join(warnings)
         trouble = DiagnosticStatus.ERROR if state in _ERRORS else DiagnosticStatus.WARN
         entry = DiagnosticStatus(
             level=DiagnosticStatus.OK if self.status.ok and not warnings else trouble,

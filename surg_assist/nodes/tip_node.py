@@ -8,7 +8,7 @@ from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
 from surg_assist import msg
-from surg_assist.frames.camera import Camera, camera_of
+from surg_assist.frames.camera import Camera, camera_of, is_rectified
 from surg_assist.frames.frame import Frame
 from surg_assist.nodes.images import image_message
 from surg_assist.nodes.markers import marker_message
@@ -46,7 +46,8 @@ class TipNode(PipelineNode[TipSettings, TipPipeline]):
         self.start()
 
     def _on_camera_info(self, info: CameraInfo) -> None:
-        self._calibration = camera_of(info)
+        rectified = is_rectified(self.settings.image_geometry, self.camera.topic)
+        self._calibration = camera_of(info, rectified)
 
     def _send(self, result: TipResult, arrival: Arrival | None = None) -> bool:
         tips = tips_message(msg, result)
@@ -62,7 +63,8 @@ class TipNode(PipelineNode[TipSettings, TipPipeline]):
             overlay = draw_tips(frame.image, result.tips, result.instruments)
             self._overlay.publish(image_message(overlay, header))
         for name, publisher in self._maps.items():
-            if publisher.get_subscription_count():
+            is_available = name != "mask" or self.pipeline.has_mask
+            if is_available and publisher.get_subscription_count():
                 publisher.publish(image_message(self.pipeline.source_map(name), header))
 
     def answer(self, frame: Frame, arrival: Arrival) -> None:

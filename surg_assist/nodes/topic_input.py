@@ -30,6 +30,7 @@ class TopicInput:
         self._callback = callback
         self._subscription: Any = None
         self._reliability = ReliabilityPolicy.UNKNOWN
+        self._depth = 1
         self.topic = topic
         self.has_publisher = False
         """Whether a publisher of the right type was there at the last `match`."""
@@ -57,7 +58,7 @@ class TopicInput:
         self.release()
         self._reliability = reliability
         history = HistoryPolicy.KEEP_ALL if self.queued else HistoryPolicy.KEEP_LAST
-        qos = QoSProfile(history=history, depth=1, reliability=reliability)
+        qos = QoSProfile(history=history, depth=self._depth, reliability=reliability)
         # Humble's rclpy has no CallbackType, and calls back with the message alone.
         gives_info = hasattr(Subscription, "CallbackType")
         callback = self._receive if gives_info else self._receive_without_info

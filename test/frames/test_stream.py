@@ -1,10 +1,12 @@
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from support import media
 from surg_assist.frames.frame import Frame
-from surg_assist.frames.stream import StreamClock, ViewMonitor
+from surg_assist.frames.stream import StreamClock, Verdict, ViewMonitor
 from surg_assist.results.types import State
 
 
@@ -13,10 +15,71 @@ from surg_assist.results.types import State
     [(100.04, 1, 0), (700, 1, 0), (701, 1, 1), (100, 0, 0), (99.5, 0, 0), (98.9, 1, 1)],
 )
 def test_what_follows_a_stamp_of_100_s(seconds, admitted, epochs):
-    clock, resets = StreamClock(max_pause=600), []
+    clock = StreamClock(max_pause=600)
+    resets = []
     assert clock.admit(100 * 10**9, lambda: resets.append(1))
     assert clock.admit(round(seconds * 1e9), lambda: resets.append(1)) == admitted
     assert len(resets) == epochs
+
+
+def verdicts(*seconds, last=None):
+    clock = StreamClock(max_pause=600)
+    clock.reset(None if last is None else last * 10**9)
+    return [clock.judge(round(second * 1e9)).name for second in seconds]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "expected"),
+    [
+        ((101.24, 100.08), "DOUBTED CONTINUES"),
+        ((5000, 100.08), "DOUBTED CONTINUES"),
+        ((98.9, 100.08), "DOUBTED CONTINUES"),
+        ((101.08, 101.12), "CONTINUES CONTINUES"),
+        ((99.04, 100.08), "DROPPED CONTINUES"),
+        ((130, 130.04), "DOUBTED RESUMES"),
+        ((701, 701.04), "DOUBTED RESTARTS"),
+        ((50, 50.04), "DOUBTED RESTARTS"),
+        ((98.5, 99.5), "DOUBTED RESTARTS"),
+        ((50, 130, 100.08), "DOUBTED DOUBTED CONTINUES"),
+        ((50, 100.08, 50.04), "DOUBTED CONTINUES DOUBTED"),
+        ((50, 50), "DOUBTED DOUBTED"),
+    ],
+)
+def test_a_jump_counts_only_if_it_persists(seconds, expected):
+    assert verdicts(100, 100.04, *seconds)[2:] == expected.split()
+
+
+def test_a_slow_stream_and_a_resumed_one_lose_no_frame():
+    assert set(verdicts(0, 5, 10, 15.5, 20)) == {"CONTINUES"}
+    assert verdicts(130, 130.04, last=100) == ["CONTINUES", "CONTINUES"]
+    assert verdicts(5, 100.5, last=100) == ["DOUBTED", "CONTINUES"]
+
+
+def test_a_new_epoch_that_resets_the_clock_still_knows_the_streams_rate():
+    clock = StreamClock(max_pause=600)
+    seconds = [100, 100.04, 50, 50.04, 60, 50.08]
+    admitted = [clock.admit(round(second * 1e9), clock.reset) for second in seconds]
+    assert admitted == [True, True, False, True, False, True]
+
+
+@given(
+    period=st.sampled_from([1 / 60, 0.04, 1, 5]),
+    outliers=st.dictionaries(st.integers(1, 9).map(lambda n: 3 * n), st.floats(-1e4, 1e4)),
+)
+def test_lone_outliers_never_start_an_epoch(period, outliers):
+    seconds = [1e5 + index * period + outliers.get(index, 0) for index in range(30)]
+    assert "RESTARTS" not in verdicts(*seconds)
+
+
+@given(st.lists(st.integers(0, 40).map(lambda n: n * 10**9 // 4)))
+def test_admitted_stamps_rise_within_an_epoch(stamps):
+    clock = StreamClock(max_pause=5)
+    last = -1
+    for stamp in stamps:
+        verdict = clock.judge(stamp)
+        if verdict.admitted:
+            assert stamp > last or verdict == Verdict.RESTARTS
+            last = stamp
 
 
 def test_a_caption_on_black_and_a_covered_scope_are_no_view():
@@ -28,7 +91,8 @@ def test_a_caption_on_black_and_a_covered_scope_are_no_view():
 
 
 def test_one_changing_pixel_is_not_frozen():
-    monitor, picture = ViewMonitor(frozen_after=5), media.rendering(0).image
+    monitor = ViewMonitor(frozen_after=5)
+    picture = media.rendering(0).image
     changed = picture.copy()
     changed[101, 77, 1] ^= 1
     assert monitor.check(Frame(picture, 0)).ok and monitor.check(Frame(changed, 9 * 10**9)).ok

@@ -13,3 +13,10 @@ from support.ros import Rig
 def rig(tmp_path):
     with Rig(tmp_path) as rig:
         yield rig
+
+
+@pytest.fixture(scope="module")
+def shared_rig(tmp_path_factory):
+    """For nodes that all of a file's tests use."""
+    with Rig(tmp_path_factory.mktemp("rig")) as rig:
+        yield rig

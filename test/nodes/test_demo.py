@@ -1,17 +1,33 @@
 import json
 import re
 import sys
+from urllib.request import urlopen
 
+from support import media
 from support.commands import command, succeeds
+from support.ros import DEADLINE
 
 DEMO = (sys.executable, "-m", "surg_assist.nodes.demo")
 
 
-def test_the_demo_says_that_it_is_simulated_shows_results_and_ends():
-    shown = succeeds(*DEMO, "--duration", 3).stdout
-    assert "plays the simulator" in shown
-    assert re.search(r"#\d+ \(\d+, \d+\).* next: \w+ in \d+ s", shown)
-    assert "anticipation messages" in shown.splitlines()[-1]
+def test_the_demo_plays_the_simulator_and_its_page_opens_from_outside_its_namespace(rig):
+    handover = (sys.executable, "-m", "surg_assist.web.handover", "--port", "0", "--")
+    demo = rig.spawn(*handover, media.ROOT / "scripts/isolated", *DEMO, "--duration", "600")
+    address = rig.until(lambda: re.search(r"http://127.0.0.1:\d+/", rig.log(demo)))[0]
+    with urlopen(address, timeout=DEADLINE) as page:
+        assert b"<html" in page.read()
+    rig.until(lambda: re.search(r"#\d+ \(\d+, \d+\).* next: \w+ in \d+ s", rig.log(demo)))
+    rig.until(lambda: re.search(r"tip_node: model \S+ on (cpu|cuda)", rig.log(demo)))
+    rig.stop(demo)
+    assert "plays the simulator" in rig.log(demo)
+    assert re.search(r"after their frames.* anticipation messages", rig.log(demo).splitlines()[-1])
+
+
+def test_the_demo_rehearses_a_table_and_ends(tmp_path):
+    (tmp_path / "tools.txt").write_text(media.tool_table(100, Clipper=range(50, 60)))
+    shown = succeeds(*DEMO, "--input", tmp_path / "tools.txt", "--rate", 100, "--port", 0).stdout
+    assert "IN_USE clipper" in shown
+    assert shown.splitlines()[-1].startswith("100 anticipation messages")
 
 
 def test_the_demo_refuses_a_missing_file():
@@ -20,7 +36,7 @@ def test_the_demo_refuses_a_missing_file():
 
 
 def test_the_benchmark_over_dds_times_both_nodes():
-    words = "surg-assist", "bench", "--ros", "--json", "--fps", 5, "--frames", 10
+    words = ["surg-assist", "bench", "--ros", "--json", "--fps", 5, "--frames", 10]
     report = json.loads(succeeds(*words).stdout)
     for node in (report["tip_node"], report["anticipation_node"]):
         assert 0 < node["p50_ms"] <= node["max_ms"]

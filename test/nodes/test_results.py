@@ -1,17 +1,16 @@
 """What the nodes publish, given a working camera."""
 
-import signal
-
 import numpy as np
 import pytest
 from sensor_msgs.msg import CameraInfo, Image
+from visualization_msgs.msg import Marker, MarkerArray
 
 from support import media
-from support.bags import write_bag
 from support.ros import SCALE, Camera
 from surg_assist import msg
 from surg_assist.frames.decode import stamp_of
 from surg_assist.results.types import Assistance, Event, Reason, State
+from surg_assist.signals import STOP_SIGNALS
 
 
 def check_tips(messages):
@@ -47,77 +46,87 @@ def check_anticipation(messages):
 
 
 @pytest.mark.parametrize("reliable", [True, False], ids=["reliable", "best effort"])
-@pytest.mark.parametrize("camera_first", [True, False], ids=["before", "after"])
-def test_any_camera_started_at_any_time(rig, reliable, camera_first):
-    if camera_first:
-        rig.camera(reliable=reliable)
-    nodes = rig.start("tip_node"), rig.start("anticipation_node")
-    if not camera_first:
-        for received in (rig.tips, rig.anticipation):
-            (silent, *_) = rig.collect(received, State.NO_INPUT)
-            assert silent.status.detail == f"nothing publishes on {rig.namespace}/image"
-        rig.camera(reliable=reliable)
-    check_tips(rig.collect(rig.tips, State.OK, 15))
-    check_anticipation(rig.collect(rig.anticipation, State.OK, 3))
-    for node, number in zip(nodes, (signal.SIGINT, signal.SIGTERM), strict=True):
-        assert ("(reliable)" if reliable else "(best_effort)") in rig.log(node)
-        rig.stop(node, number if reliable else signal.SIGINT + signal.SIGTERM - number)
+def test_a_camera_started_before_the_nodes_and_the_other_kind_after(rig, reliable):
+    camera = rig.camera(reliable=reliable)
+    nodes = [rig.start("tip_node"), rig.start("anticipation_node")]
+    rig.until(lambda: camera.publisher.get_subscription_count() == 2)
+    check_anticipation(rig.collect(rig.anticipation, State.OK, 2))
+    check_tips(rig.collect(rig.tips, State.OK, 5))
+    camera.unplug()
+    silent = f"nothing publishes on {rig.namespace}/image"
+    rig.until(lambda: rig.tips[-1].status.detail == rig.anticipation[-1].status.detail == silent)
+    rig.camera(reliable=not reliable)
+    rig.collect(rig.tips, State.OK, 2)
+    check_tips(rig.collect(rig.tips, State.OK, 10))
+    rig.until(lambda: rig.anticipation[-1].status.state == State.OK)
+    for node, number in zip(nodes if reliable else nodes[::-1], STOP_SIGNALS, strict=False):
+        assert "(reliable)" in rig.log(node) and "(best_effort)" in rig.log(node)
+        rig.stop(node, number)
 
 
-def test_a_remapped_camera_with_calibration_and_the_pictures(rig):
-    rig.camera("scope/raw")
-    rig.start("tip_node", "image:=scope/raw")
-    info = CameraInfo(
-        width=768, height=432, k=[500.0, 0.0, 384.0, 0.0, 500.0, 216.0, 0.0, 0.0, 1.0]
-    )
-    publisher = rig.node.create_publisher(CameraInfo, "scope/camera_info", 1)
-    rig.node.create_timer(0.1, lambda: publisher.publish(info))
-    names = ["overlay", "saliency", "uncertainty", "flow_weight"]
-    overlays, *maps = (rig.listen(Image, f"tip_{name}") for name in names)
-    tip = rig.until(lambda: [tip for message in rig.tips for tip in message.tips if tip.has_ray])[0]
-    assert 384 + 500 * tip.ray.x / tip.ray.z == pytest.approx(tip.x, abs=0.01)
-    rig.until(lambda: overlays and all(maps))
-    assert (overlays[0].encoding, overlays[0].step, len(overlays[0].data)) == (
-        "bgr8",
-        2304,
-        2304 * 432,
-    )
+@pytest.fixture(scope="module")
+def scope(shared_rig):
+    """A tip node on a remapped, rectified camera, whose P differs from its K."""
+    shared_rig.camera("scope/image_rect")
+    shared_rig.start("tip_node", "image:=scope/image_rect")
+    info = CameraInfo(width=768, height=432, distortion_model="plumb_bob", d=[-0.3, 0.1, 0.0, 0.0])
+    info.k = [600.0, 0.0, 370.0, 0.0, 600.0, 200.0, 0.0, 0.0, 1.0]
+    info.p = [500.0, 0.0, 384.0, 0.0, 0.0, 500.0, 216.0, 0.0, 0.0, 0.0, 1.0, 0.0]
+    publisher = shared_rig.node.create_publisher(CameraInfo, "scope/camera_info", 1)
+    shared_rig.node.create_timer(0.1, lambda: publisher.publish(info))
+    shared_rig.until(lambda: any(tip.has_ray for one in shared_rig.tips for tip in one.tips))
+    return shared_rig
+
+
+def with_its_tips(rig, received, header_of=lambda message: message.header):
+    """A message and the tips under the same header, from a frame that has some."""
+
+    def found():
+        tips = {stamp_of(one): one for one in rig.tips if one.tips}
+        stamps = (stamp_of(Image(header=header_of(one))) for one in received)
+        pairs = zip(received, map(tips.get, stamps), strict=True)
+        return next((pair for pair in pairs if pair[1]), None)
+
+    return rig.until(found)
+
+
+def test_rays_of_a_rectified_topic_and_their_markers(scope):
+    received = scope.listen(MarkerArray, "tip_markers")
+    array, tips = with_its_tips(scope, received, lambda array: array.markers[0].header)
+    clear, *markers = array.markers
+    assert (clear.action, len(markers)) == (Marker.DELETEALL, 2 * len(tips.tips))
+    for tip, ray, name in zip(tips.tips, markers[::2], markers[1::2], strict=True):
+        assert 384 + 500 * tip.ray.x / tip.ray.z == pytest.approx(tip.x, abs=0.01)
+        end = ray.points[1]
+        assert 216 + 500 * end.y / end.z == pytest.approx(tip.y, abs=0.01)
+        assert name.text.endswith(f"#{tip.id}") and name.pose.position == end
+        assert ray.header.frame_id == "scope"
+
+
+def test_instruments_go_with_the_tips(scope):
+    array, tips = with_its_tips(scope, scope.listen(msg.InstrumentArray, "instruments"))
+    assert (array.header, array.status, array.image_width) == (tips.header, tips.status, 768)
+    assert [(one.id, one.x) for one in array.instruments] == [(t.id, t.x) for t in tips.tips]
+
+
+def test_the_overlay_and_the_maps(scope):
+    topics = ["tip_overlay", "tip_saliency", "tip_uncertainty", "tip_flow_weight"]
+    overlays, *maps = (scope.listen(Image, topic) for topic in topics)
+    scope.until(lambda: overlays and all(maps))
+    overlay = overlays[0]
+    assert (overlay.encoding, overlay.step, len(overlay.data)) == ("bgr8", 2304, 2304 * 432)
     for image, *_ in maps:
         assert (image.encoding, image.width, image.height, image.step) == ("32FC1", 256, 144, 1024)
     saliency = np.frombuffer(maps[0][0].data, "<f4").reshape(144, 256)
     peak = np.unravel_index(saliency.argmax(), saliency.shape)[::-1]
     assert media.misses([peak], Camera.picture_of(maps[0][0]), 256 / 384).min() < media.MATCH
-    entry = rig.until(
-        lambda: [a.status[0] for a in rig.diagnostics if a.status[0].message == "OK"]
-    )[0]
-    assert entry.name == f"{rig.namespace}/tip_node"
-    assert {pair.key: pair.value for pair in entry.values}["topic"] == f"{rig.namespace}/scope/raw"
 
 
-@pytest.mark.parametrize("compressed", [False, True], ids=["video", "bag"])
-def test_the_player_plays_a_file_and_ends(rig, clip, compressed, tmp_path):
-    clip = write_bag(tmp_path / "bag", media.pictures(60), jpeg=True) if compressed else clip
-    rig.start("tip_node", compressed=compressed)
-    rig.collect(rig.tips, State.NO_INPUT)
-    player = rig.start("player_node", input=clip, compressed=compressed, wait_for_subscribers=1)
-    messages = rig.collect(rig.tips, State.OK, 3)
-    assert all(len(message.tips) >= 2 and message.image_width == 384 for message in messages)
-    assert {(stamp_of(one) - stamp_of(messages[0])) % 40_000_000 for one in messages} == {0}
-    assert rig.exit_status(player) == 0
-
-
-def test_the_example_planner(rig):
-    rig.start("anticipation_node")
-    planner = rig.spawn(
-        media.ROOT / "examples/planner.py", "--ros-args", "-r", f"__ns:={rig.namespace}"
-    )
-    rig.until(lambda: "hold: nothing publishes" in rig.log(planner))
-    camera = rig.camera()
-    rig.until(lambda: "likely within 180 s" in rig.log(planner))
-    assert rig.log(planner).split("next: ")[1].split(",")[0] in media.INSTRUMENTS
-    camera.unplug()
-    rig.until(lambda: rig.log(planner).splitlines()[-1].startswith("hold"))
-    rig.stop(planner)
+def test_diagnostics_name_the_topic_and_the_model(scope):
+    entry = scope.until(lambda: scope.diagnosed("tip_node", "OK"))
+    facts = {pair.key: pair.value for pair in entry.values}
+    assert facts["topic"] == f"{scope.namespace}/scope/image_rect"
+    assert facts["model"].startswith("tips@")
 
 
 @pytest.mark.parametrize(

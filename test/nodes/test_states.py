@@ -1,13 +1,17 @@
 """What the nodes do when the camera fails, and when they are told to reset or stop."""
 
+import mmap
 import os
+import re
+import shutil
+import signal
 import sys
+import time
 from array import array
+from pathlib import Path
 
 import pytest
 from builtin_interfaces.msg import Time
-from lifecycle_msgs.msg import Transition
-from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import DescribeParameters, SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -22,11 +26,18 @@ from surg_assist.results.types import Event, Reason, State
 EAGER = {"trigger_open": 0.01, "trigger_close": 0.0, "trigger_lead_time": 420}
 
 
+def start_patched(rig, patch, name="tip_node"):
+    """A node whose process first runs the statements `patch`."""
+    script = f"{patch}\nfrom surg_assist.nodes.process import main\nmain('{name}')"
+    arguments = ["--ros-args", "-r", f"__ns:={rig.namespace}", "-p", "tip_model:=tips"]
+    return rig.spawn(sys.executable, "-c", script, *arguments)
+
+
 def test_each_fault_of_a_camera_is_named_and_survived(rig):
     rig.start("tip_node", frozen_after=0.5, use_sim_time=True)  # With a /clock that never ticks.
     camera = rig.camera()
     rig.collect(rig.tips, State.OK)
-    stuck = bytes(range(256)) * (768 * 432 * 3 // 256)
+    stuck = media.rendering(0).image.repeat(2, 0).repeat(2, 1).tobytes()
     faults = [
         (lambda m: setattr(m, "encoding", "32FC1"), State.BAD_INPUT, "32FC1"),
         (lambda m: setattr(m, "width", 60_000), State.BAD_INPUT, "too large"),
@@ -35,7 +46,7 @@ def test_each_fault_of_a_camera_is_named_and_survived(rig):
         (lambda m: setattr(m, "data", array("B", stuck)), State.FROZEN, "stopped changing"),
     ]
     for camera.tamper, state, detail in faults:
-        (*_, message) = rig.collect(rig.tips, state, 2)
+        message = rig.collect(rig.tips, state)[-1]
         assert detail in message.status.detail
         assert not message.tips
         camera.tamper = lambda message: None
@@ -46,18 +57,38 @@ def test_each_fault_of_a_camera_is_named_and_survived(rig):
     assert rig.collect(rig.tips, State.OK)[0].status.epoch == 1  # Its clock starts again.
 
 
-def test_an_error_in_the_model_is_a_fault_and_not_the_end(rig):
-    script = (
-        "from surg_assist.tips import pipeline; from surg_assist.nodes.process import main;"
-        "pipeline.find_peaks = lambda *_: 1 / 0; main('tip_node')"
-    )
-    node = rig.spawn(sys.executable, "-c", script, "--ros-args", "-r", f"__ns:={rig.namespace}")
-    rig.camera()
+FAILING_MODEL = """
+from surg_assist.runtime.devices import DeviceLost
+from surg_assist.tips.pipeline import TipPipeline
+
+def process(self, frame):
+    raise DeviceLost("CUDA failed") if frame.image.max() == 0 else ZeroDivisionError()
+
+TipPipeline.process = process
+TipPipeline.warnings = lambda self: ["the model has its doubts"]
+"""
+
+
+def test_a_models_warning_is_passed_on_its_error_is_a_fault_and_a_lost_gpu_is_the_end(rig):
+    node = start_patched(rig, FAILING_MODEL)
+    camera = rig.camera()
     assert "ZeroDivisionError" in rig.collect(rig.tips, State.FAULT, 2)[-1].status.detail
+    rig.until(lambda: rig.diagnosed("tip_node", "the model has its doubts"))
+    assert rig.log(node).count("the model has its doubts") == 1
     assert node.poll() is None
+    camera.tamper = lambda message: setattr(message, "data", array("B", bytes(len(message.data))))
+    assert rig.exit_status(node) == 3
+    assert rig.log(node).endswith("tip_node: error: CUDA failed\n")
 
 
-def test_zero_early_and_stuck_stamps(rig):
+def test_a_failed_import_is_one_line_and_a_refusal(rig):
+    node = start_patched(rig, "import sys; sys.modules['cv2'] = None")
+    assert rig.exit_status(node) == 2
+    (line,) = rig.log(node).splitlines()
+    assert "cv2" in line
+
+
+def test_zero_stuck_and_wrapping_stamps(rig):
     rig.start("tip_node")
     camera = rig.camera()
     camera.tamper = lambda message: setattr(message.header, "stamp", Time())
@@ -69,16 +100,47 @@ def test_zero_early_and_stuck_stamps(rig):
     camera.tamper = lambda message: setattr(message.header, "stamp", Time())
     filled = rig.until(lambda: rig.tips[-1].status.stamp_substituted and rig.tips[-1])
     assert filled.status.epoch == real.status.epoch  # It went on from the camera's clock.
-    early = Time(sec=filled.header.stamp.sec, nanosec=0)
-    camera.tamper = lambda message: setattr(message.header, "stamp", early)
-    assert rig.collect(rig.tips, State.BAD_INPUT)[0].status.epoch == real.status.epoch
+    second = filled.header.stamp.sec
+    camera.tamper = lambda message: setattr(message.header.stamp, "sec", second)
+    wrapping = rig.collect(rig.tips, State.BAD_INPUT)[0].status
+    assert (wrapping.epoch, "don't advance" in wrapping.detail) == (real.status.epoch, True)
     camera.tamper = lambda message: setattr(message.header, "stamp", Time(sec=5))
-    assert "same stamp" in rig.collect(rig.tips, State.BAD_INPUT)[0].status.detail
+    rig.until(lambda: "same stamp" in rig.tips[-1].status.detail)
+
+
+AS_ON_HUMBLE = """
+from surg_assist.nodes import topic_input
+topic_input.Subscription = object  # It has no CallbackType, so callbacks get no message info.
+"""
+
+
+def test_nodes_that_were_stopped_answer_no_old_frame(rig):
+    nodes = [start_patched(rig, AS_ON_HUMBLE), rig.start("anticipation_node")]
+    camera = rig.camera()
+    rig.collect(rig.anticipation, State.OK)
+    rig.collect(rig.tips, State.OK)
+    for node in nodes:
+        node.send_signal(signal.SIGSTOP)
+    sent = []
+    camera.tamper = lambda message: sent.append(stamp_of(message))
+    rig.until(lambda: len(sent) >= 11)  # So that the anticipation node is due to answer.
+    camera.timer.cancel()
+    time.sleep(1.6)
+    for node in nodes:
+        node.send_signal(signal.SIGCONT)
+    for name, received in (("tip_node", rig.tips), ("anticipation_node", rig.anticipation)):
+        rig.settle(name)
+        rig.until(lambda received=received: received[-1].status.state == State.NO_INPUT)
+    old = set(sent)
+    camera.timer.reset()
+    for received in (rig.tips, rig.anticipation):
+        assert rig.collect(received, State.OK)[0].status.epoch == 0
+        assert not old & {stamp_of(one) for one in received if one.status.state == State.OK}
 
 
 def test_open_triggers_are_closed_at_a_loss_a_reset_and_a_shutdown(rig):
     node = rig.start("anticipation_node", **EAGER)
-    rig.collect(rig.anticipation, State.NO_INPUT)
+    rig.collect(rig.anticipation, State.WARMING_UP)
     rig.until(lambda: rig.node.count_publishers(f"{rig.namespace}/assistance_trigger"))
     camera = rig.camera()
 
@@ -110,31 +172,46 @@ def test_open_triggers_are_closed_at_a_loss_a_reset_and_a_shutdown(rig):
     rig.until(lambda: rig.anticipation[-1].status.state == State.INACTIVE)
 
 
-def test_the_lifecycle_and_the_parameters_descriptions(rig):
-    node = rig.start("tip_node", autostart=False)
+def test_the_lifecycle_loads_in_configure_frees_in_cleanup_and_ends_at_shutdown(rig, tmp_path):
+    bundle = shutil.copytree(media.ROOT / "models/tips", tmp_path / "own")
+    node = rig.start("tip_node", autostart=False, tip_model=bundle)
     rig.camera()
-    rig.collect(rig.tips, State.INACTIVE, 2)
-
-    def change(transition):
-        return rig.call(ChangeState, "tip_node/change_state", transition=Transition(id=transition))
-
-    assert change(Transition.TRANSITION_CONFIGURE).success
-    assert change(Transition.TRANSITION_ACTIVATE).success
-    rig.collect(rig.tips, State.OK)
+    assert rig.collect(rig.tips, State.INACTIVE)[0].status.model.startswith("own@")
+    request = {"names": ["max_tips"]}
     (described,) = rig.call(
-        DescribeParameters, "tip_node/describe_parameters", names=["max_tips"]
+        DescribeParameters, "tip_node/describe_parameters", **request
     ).descriptors
     assert (described.integer_range[0].to_value, described.read_only) == (16, True)
     assert described.description
-    assert change(Transition.TRANSITION_DEACTIVATE).success
-    rig.collect(rig.tips, State.INACTIVE)
-    rig.stop(node)
+
+    def serve():
+        assert rig.change_state("tip_node", "configure")
+        assert rig.change_state("tip_node", "activate")
+        return rig.collect(rig.tips, State.OK)[0].status.epoch
+
+    assert serve() == 0
+    assert rig.change_state("tip_node", "deactivate")
+    assert rig.change_state("tip_node", "cleanup")
+    rig.until(lambda: (rig.tips[-1].status.state, rig.tips[-1].status.epoch) == (State.INACTIVE, 1))
+    moved = bundle.rename(tmp_path / "moved")  # Only a node that had freed its model misses it.
+    assert not rig.change_state("tip_node", "configure")
+    assert f"can't configure: bundle {bundle}: no such folder" in rig.log(node)
+    moved.rename(bundle)
+    assert rig.call(Trigger, "tip_node/reset").message == "epoch 2"
+    assert serve() == 2
+    assert rig.change_state("tip_node", "shutdown")
+    assert rig.exit_status(node) == 0
+    rig.until(lambda: rig.tips[-1].status.state == State.INACTIVE)
 
 
 @pytest.mark.parametrize(
     ("name", "parameters", "cause"),
     [
-        ("tip_node", {"tip_model": "/nowhere"}, "bundle /nowhere: no such folder"),
+        (
+            "tip_node",
+            {"tip_model": "/nowhere", "autostart": False},
+            "bundle /nowhere: no such folder",
+        ),
         ("tip_node", {"max_tips": 0}, "max_tips: Input should be greater than or equal to 1"),
         ("anticipation_node", {"horizon": "soon"}, "horizon: Input should be a valid number"),
         ("anticipation_node", {"triggers.spoon.open": 0.5}, "triggers.spoon: the model's"),
@@ -150,25 +227,32 @@ def test_a_bad_configuration_gives_one_line(rig, name, parameters, cause):
     assert cause in line
 
 
-@pytest.fixture
-def nodes_over_udp(rig, tmp_path, monkeypatch):
-    """With shared memory, a killed node's successor may get no frames: see troubleshooting.md."""
-    profile = (media.ROOT / "config/fastdds_loopback.xml").read_text()
-    before, _, after = profile.rpartition("<transport_id>shared_memory</transport_id>")
-    (tmp_path / "udp.xml").write_text(before + after)
-    for name in {"FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE"} & {*os.environ}:
-        monkeypatch.setenv(name, str(tmp_path / "udp.xml"))
+def kill_between_waiting_and_reading(process):
+    """Kill it as if at the one moment at which Fast DDS's publishers never notice."""
+    process.send_signal(signal.SIGSTOP)
+    os.waitpid(process.pid, os.WUNTRACED)
+    held = [str(link.readlink()) for link in Path(f"/proc/{process.pid}/fd").iterdir()]
+    ports = [re.fullmatch(r"(/dev/shm/(fast\w+)_port\d+)_el", name) for name in held]
+    for path, library in (port.groups() for port in ports if port):
+        with Path(path).open("r+b") as file, mmap.mmap(file.fileno(), 0) as memory:
+            # The library's name follows 1,024 listeners' states, of 20 bytes each.
+            first_listener = memory.find(library.encode() + b"\0") - 1024 * 20
+            memory[first_listener] = 1  # In use, and neither waiting nor reading.
+    process.kill()
+    process.wait()
 
 
-@pytest.mark.usefixtures("nodes_over_udp")
 def test_a_killed_node_resumes_its_operation_and_closes_its_triggers(rig, tmp_path):
     parameters = {"state_file": tmp_path / "state", "triggers.scissors.open": 0.01, **EAGER}
-    node = rig.start("anticipation_node", operation_id="one", **parameters)
+    node = rig.start("anticipation_node", operation_id="0089", **parameters)
     rig.camera()
     before = rig.collect(rig.anticipation, State.OK, 3)[-1]
-    node.kill()
-    node.wait()
-    node = rig.start("anticipation_node", operation_id="one", **parameters)
+    maps = Path(f"/proc/{node.pid}/maps").read_text()
+    segments = {Path(name) for name in re.findall(r"/dev/shm/fast\w+_[0-9a-f]{16}\b", maps)}
+    assert all(segment.exists() for segment in segments)
+    assert before.operation_id == "0089"
+    kill_between_waiting_and_reading(node)
+    node = rig.start("anticipation_node", operation_id="0089", **parameters)
 
     def successor(old):
         new = (m for m in rig.anticipation if m.status.instance_id not in old)
@@ -177,6 +261,7 @@ def test_a_killed_node_resumes_its_operation_and_closes_its_triggers(rig, tmp_pa
     after = rig.until(lambda: successor([before.status.instance_id]))
     elapsed = (stamp_of(after) - stamp_of(before)) / 1e9
     assert after.history == pytest.approx(before.history + elapsed, abs=1e-3)
+    assert not all(segment.exists() for segment in segments)  # The dead node's own has gone.
     opened = {one.trigger_id for one in before.instruments} - {0}
     assert min(one.trigger_id for one in after.instruments if one.trigger_id) > max(opened)
     rig.until(

@@ -12,7 +12,11 @@ import cv2
 import rclpy
 from ament_index_python.packages import get_package_prefix
 from diagnostic_msgs.msg import DiagnosticArray
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
+from rcl_interfaces.srv import GetParameters
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import parameter_value_to_python
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from rclpy.time import Time
@@ -34,12 +38,17 @@ def executable(name):
     return Path(get_package_prefix("surg_assist"), "lib/surg_assist", name)
 
 
+def header_at(stamp_ns):
+    return Header(stamp=Time(nanoseconds=stamp_ns).to_msg(), frame_id="scope")
+
+
 class Camera:
     """The simulator at 10 Hz, in frames too large for one datagram, on a clock of its own."""
 
     def __init__(self, node, topic, reliable):
         reliability = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
-        self._node, self._count = node, 0
+        self._node = node
+        self._count = 0
         self.publisher = node.create_publisher(
             Image, topic, QoSProfile(depth=2, reliability=reliability)
         )
@@ -67,12 +76,16 @@ class Camera:
 
 
 class Rig(contextlib.ExitStack):
+    """One namespace, with the processes started in it. They are killed when it closes."""
+
     def __init__(self, folder):
         super().__init__()
-        self._folder, self._logs = folder, {}
+        self._folder = folder
+        self._logs = {}
         self.namespace = f"/test_{uuid.uuid4().hex[:8]}"
-        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-        self.callback(rclpy.try_shutdown)
+        if not rclpy.ok():  # Or else a rig that several tests share is open.
+            rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+            self.callback(rclpy.try_shutdown)
         self.node = rclpy.create_node("rig", namespace=self.namespace)
         self.callback(self.node.destroy_node)
         self._executor = SingleThreadedExecutor()
@@ -82,9 +95,9 @@ class Rig(contextlib.ExitStack):
         self.triggers = self.listen(AssistanceTrigger, "assistance_trigger")
         self.diagnostics = self.listen(DiagnosticArray, "/diagnostics")
 
-    def listen(self, kind, topic):
+    def listen(self, kind, topic, depth=100):
         received = []
-        self.node.create_subscription(kind, topic, lambda message: received.append(message), 100)
+        self.node.create_subscription(kind, topic, lambda message: received.append(message), depth)
         return received
 
     def camera(self, topic="image", reliable=True):
@@ -98,7 +111,13 @@ class Rig(contextlib.ExitStack):
         self.callback(self._kill, process)
         return process
 
+    def example(self, name, *arguments):
+        script = media.ROOT / "examples" / f"{name}.py"
+        return self.spawn(script, "--ros-args", "-r", f"__ns:={self.namespace}", *arguments)
+
     def start(self, name, *remappings, **parameters):
+        if name == "tip_node":
+            parameters.setdefault("tip_model", "tips")  # Several times cheaper than the default.
         words = [word for rule in (f"__ns:={self.namespace}", *remappings) for word in ("-r", rule)]
         words += [word for item in parameters.items() for word in ("-p", "{}:={}".format(*item))]
         return self.spawn(executable(name), "--ros-args", *words)
@@ -139,6 +158,22 @@ class Rig(contextlib.ExitStack):
         future = client.call_async(kind.Request(**fields))
         self.until(future.done)
         return future.result()
+
+    def change_state(self, name, transition):
+        """Whether a lifecycle transition, such as "configure", succeeds."""
+        request = Transition(label=transition)
+        return self.call(ChangeState, f"{name}/change_state", transition=request).success
+
+    def parameter(self, name, parameter):
+        (value,) = self.call(GetParameters, f"{name}/get_parameters", names=[parameter]).values
+        return parameter_value_to_python(value)
+
+    def settle(self, name, turns=2):
+        """Wait until a node has taken messages that get no answer. Each call costs it a turn."""
+        client = self.node.create_client(GetParameters, f"{name}/get_parameters")
+        self.until(client.service_is_ready)
+        for _ in range(turns):
+            self.until(client.call_async(GetParameters.Request()).done)
 
     def exit_status(self, process):
         self.until(lambda: process.poll() is not None)
