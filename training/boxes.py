@@ -8,6 +8,8 @@ from surg_assist.evaluation.labels import BoxedImage, read_boxes
 
 
 class BoxData(Validated):
+    """A table of boxes, and which of its operations validate and test."""
+
     table: str
     validation_videos: list[int]
     test_videos: list[int]

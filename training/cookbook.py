@@ -48,7 +48,8 @@ def read_recipe(path: Path) -> tuple[Validated, Callable[[Any, Run], Trained]]:
 
 def _claim(work: Path, plan: dict[str, Any]) -> None:
     """Checkpoints may only be resumed by the plan that made them."""
-    record, text = work / "plan.json", json.dumps(plan, indent=1)
+    record = work / "plan.json"
+    text = json.dumps(plan, indent=1)
     started = any(work.glob("*/*"))
     if started and record.exists() and record.read_text(encoding="utf-8") != text:
         raise InputError(
@@ -59,7 +60,8 @@ def _claim(work: Path, plan: dict[str, Any]) -> None:
         partial.write_text(text, encoding="utf-8")
 
 
-def cook(recipe_path: Path, run: Run, out: Path, force: bool) -> None:
+def train_recipe(recipe_path: Path, run: Run, out: Path, force: bool) -> None:
+    """Train what the recipe describes, and write the bundle `out`."""
     recipe, train = read_recipe(recipe_path)
     if not run.data.is_dir():
         raise InputError(f"--data {run.data}: no such folder")
@@ -79,3 +81,7 @@ def cook(recipe_path: Path, run: Run, out: Path, force: bool) -> None:
     if rank() == 0:
         write_bundle(replace(trained, data={**trained.data, "fine_tuned_from": init}), recipe, out)
         print(f"wrote {out}")
+
+
+cook = train_recipe
+"""Its released name."""

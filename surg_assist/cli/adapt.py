@@ -85,7 +85,7 @@ def adapt(
     commands = [
         f"surg-assist view VIDEO --tip-model {path}",
         f"surg-assist run VIDEO --out out --tip-model {path}",
-        f"ros2 launch surg_assist assist.launch.py tip_model:={path}",
+        f"ros2 launch surg_assist assist.launch.py image_topic:=TOPIC tip_model:={path}",
     ]
     if as_json:
         print(json.dumps({"bundle": str(out.resolve()), **vars(outcome), "commands": commands}))

@@ -64,7 +64,8 @@ def _grasper(rng: Generator, steel: Floats) -> Design:
 
 def _bipolar(rng: Generator, steel: Floats) -> Design:
     """Slim jaws, insulated at the root."""
-    skin, insulated = metal(rng, steel * rng.uniform(0.4, 1)), int(rng.integers(18, 34))
+    skin = metal(rng, steel * rng.uniform(0.4, 1))
+    insulated = int(rng.integers(18, 34))
     colour = np.array([215, 150, 125]) * rng.uniform(0.6, 1.1) * rng.uniform(0.85, 1.15, 3)
     skin[:, :insulated] = plastic(rng, colour, insulated)
     jaw = Part(cut(skin, rng.uniform(0.4, 0.9)), rng.uniform(4, 8), rng.uniform(0.3, 0.55), 0.03)

@@ -34,7 +34,8 @@ def _across(vector: Floats) -> Floats:
 def _draw(layer: Floats, segment: Segment) -> None:
     """Paint a segment, in perspective, over a premultiplied BGRA layer."""
     side = _across(segment.far - segment.near) * 1.1
-    near, far = side * segment.near_radius, side * segment.far_radius
+    near = side * segment.near_radius
+    far = side * segment.far_radius
     quad = np.array(
         [segment.near - near, segment.far - far, segment.far + far, segment.near + near]
     )
@@ -107,7 +108,8 @@ class Instrument:
                 for gap in gaps * self._splay
             ]
         # Lay the chain out from the shaft's end at the origin, then move its tip into place.
-        chain, joint = [], np.zeros(2)
+        chain = []
+        joint = np.zeros(2)
         for part, angle in zip(design.links, pose, strict=False):
             heading += part.bend * angle
             step = _direction(heading) * radius

@@ -56,7 +56,8 @@ def add_lures(rng: Generator, tissue: Floats, unit: float) -> Floats:
     for _ in range(rng.poisson(1.0)):
         start = size * rng.uniform(-0.1, 1.1, 2)
         heading = float(np.arctan2(*(size / 2 - start)[::-1])) + rng.normal(0, 0.7)
-        kind, length = rng.choice(["glare", "fold", "char"]), rng.uniform(30, 150)
+        kind = rng.choice(["glare", "fold", "char"])
+        length = rng.uniform(30, 150)
         extent = np.array([length, rng.uniform(2, 9 if kind == "glare" else 24)]) * unit
         cover = _streak(rng, tissue.shape, start, heading, extent)
         if kind == "glare":

@@ -19,7 +19,8 @@ def paint_phantom(rng: Generator, width: int, height: int, unit: float) -> Float
     image = np.full((height, width, 3), light * rng.uniform(110, 230), np.float32)
     size = np.array([width, height])
     for _ in range(rng.integers(1, 6)):
-        centre, extent = size * rng.uniform(0.2, 0.8, 2), size * rng.uniform(0.1, 0.7, 2)
+        centre = size * rng.uniform(0.2, 0.8, 2)
+        extent = size * rng.uniform(0.1, 0.7, 2)
         angle = rng.normal(0, rng.choice([4, 50]))
         colour = light * rng.uniform(80, 250) * np.exp(rng.normal(0, 0.06, 3))
         _slab(image, centre + rng.normal(0, 3 * unit, 2), extent, angle, colour * 0.5)
@@ -37,13 +38,16 @@ def paint_phantom(rng: Generator, width: int, height: int, unit: float) -> Float
 
 def add_workpiece(rng: Generator, image: Floats, near: Floats, unit: float) -> None:
     """A small block with rows of parts, under an instrument's tip."""
-    centre, extent = near + rng.normal(0, 25 * unit, 2), rng.uniform(35, 110, 2) * unit
+    centre = near + rng.normal(0, 25 * unit, 2)
+    extent = rng.uniform(35, 110, 2) * unit
     colour = np.array(cv2.mean(image)[:3]) * rng.uniform(0.4, 1.05)
     angle = rng.normal(0, rng.choice([4, 50]))
     _slab(image, centre + rng.normal(0, 2 * unit, 2), extent, angle, colour * 0.5)
     _slab(image, centre, extent, angle, colour)
     for _ in range(rng.integers(2, 9)):
-        first, step = centre + extent * rng.uniform(-0.45, 0.3, 2), rng.normal(0, 7 * unit, 2)
-        part, ink = (1 + rng.exponential((9, 3))) * unit, colour * rng.uniform(0.25, 1.4)
+        first = centre + extent * rng.uniform(-0.45, 0.3, 2)
+        step = rng.normal(0, 7 * unit, 2)
+        part = (1 + rng.exponential((9, 3))) * unit
+        ink = colour * rng.uniform(0.25, 1.4)
         for index in range(rng.integers(1, 7)):
             _slab(image, first + index * step, part, angle, ink)

@@ -134,7 +134,8 @@ class Scene:
         self._tissue = add_lures(rng, self._tissue, self._unit)
         for tool in self._instruments:
             if rng.random() < 0.4:
-                tip, heading = tool.tip(0), tool.heading(0)
+                tip = tool.tip(0)
+                heading = tool.heading(0)
                 self._tissue = add_strands(rng, self._tissue, tip, heading, self._unit)
 
     def tissue_motion(self, time: float) -> Floats:

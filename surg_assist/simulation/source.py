@@ -18,6 +18,8 @@ def demo_scene() -> Scene:
 
 
 class SimulatedSource:
+    """The demo's scene, frame after frame."""
+
     length: int | None = None
 
     def __iter__(self) -> Iterator[Frame]:

@@ -32,7 +32,8 @@ def metal(
     """Steel, with `fittings` pins, slots and seams."""
     skin = _skin(rng, colour, rng.uniform(0.05, 0.9), rng.uniform(0.1, 0.5) * polish, length)
     for _ in range(fittings):
-        x, y = int(rng.integers(3, length - 3)), int(rng.integers(5, _ROWS - 5))
+        x = int(rng.integers(3, length - 3))
+        y = int(rng.integers(5, _ROWS - 5))
         ink = (colour * rng.choice([0.15, 0.3, 0.5, 1.7])).tolist()
         shape = rng.integers(4)
         if shape == 0:

@@ -49,7 +49,8 @@ def _scatter_debris(rng: Generator, image: Floats, unit: float) -> None:
     """Glare, clips and threads: bright or sharp things that are not tips."""
     height, width = image.shape[:2]
     for _ in range(rng.integers(0, 7)):
-        centre, angle = rng.uniform(0, (width, height)), rng.uniform(0, 180)
+        centre = rng.uniform(0, (width, height))
+        angle = rng.uniform(0, 180)
         for _ in range(rng.integers(1, 14)):
             x, y = (centre + rng.normal(0, 9 * unit, 2)).astype(int).tolist()
             long, short = (rng.exponential((2.2, 0.8)) * unit).astype(int).tolist()
@@ -72,7 +73,8 @@ def _lay_thread(rng: Generator, image: Floats, unit: float) -> None:
     """A suture, a needle or a bag's drawstring: thin and curved, as no instrument is."""
     x, y = rng.uniform(0, image.shape[1::-1]).astype(int).tolist()
     axes = (rng.uniform(8, 70, 2) * unit).astype(int).tolist()
-    grey, width = [rng.uniform(30, 250)] * 3, int(rng.integers(1, 4))
+    grey = [rng.uniform(30, 250)] * 3
+    width = int(rng.integers(1, 4))
     cv2.ellipse(image, (x, y), axes, rng.uniform(0, 360), 0, rng.uniform(90, 220), grey, width)
 
 

@@ -32,6 +32,8 @@ _Block = tuple[PositiveInt, PositiveInt, PositiveInt]
 
 
 class MemberShape(Validated):
+    """The widths of one compact network."""
+
     stem: PositiveInt
     blocks: tuple[_Block, _Block, _Block]
     """Each dense block's first width, growth rate and number of layers."""
@@ -39,6 +41,8 @@ class MemberShape(Validated):
 
 
 class EnsembleShape(Validated):
+    """How many compact networks there are, and of what shape."""
+
     members: PositiveInt
     member: MemberShape
     gated: bool = False
@@ -46,6 +50,8 @@ class EnsembleShape(Validated):
 
 
 class TipConfig(Validated):
+    """The `config` of a compact tip bundle's manifest."""
+
     image: EnsembleShape
     flow: EnsembleShape
     fusion: Fusion

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 
 class Engine(Protocol):
+    """Runs a compact bundle's networks and their fusion on some device."""
+
     def begin(self, image: Floats) -> None:
         """A device may work on the image while the caller measures the flow."""
 
@@ -38,11 +40,14 @@ def open_role(bundle: Bundle, role: Role, device: str, threads: int) -> Network:
 
 
 class HostEngine:
+    """The `Engine` of the CPU."""
+
     def __init__(
         self, networks: Mapping[Role, Network], fusion: Fusion, overlap: bool = False
     ) -> None:
         """With `overlap`, the image ensemble runs beside the flow and its ensemble."""
-        self._networks, self._fusion = networks, fusion
+        self._networks = networks
+        self._fusion = fusion
         self._worker = ThreadPoolExecutor(1) if overlap else None
 
     def _members(self, role: Role, **inputs: Floats) -> Array:

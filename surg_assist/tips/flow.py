@@ -21,6 +21,8 @@ _BORDER_LEVEL = 12
 
 
 class OpticalFlow(Protocol):
+    """Any method of dense optical flow."""
+
     def __call__(self, first: Array, second: Array, /) -> Floats:
         """Where each pixel of one grey picture is in the other, as offsets in x and y."""
 
@@ -40,6 +42,8 @@ class DisFlow:
 
 @dataclass(frozen=True)
 class Motion:
+    """How the picture moved just before one frame."""
+
     flow: Floats
     """At `FLOW_SIZE`, in pixels of the small image per `BASELINE`, less the background's."""
     background: Floats
@@ -47,6 +51,8 @@ class Motion:
 
 
 class MotionEstimator:
+    """Measures each frame's flow against the frame about `BASELINE` before it."""
+
     def __init__(self, optical_flow: OpticalFlow | None = None) -> None:
         self._optical_flow = optical_flow or DisFlow()
         self._earlier: deque[tuple[float, Array]] = deque(maxlen=64)

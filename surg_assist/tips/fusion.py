@@ -22,12 +22,15 @@ _ALONE: dict[Fusion, tuple[Role, float]] = {
 }
 """The methods that use one network, with the flow weight that they report."""
 _NOISE_FLOOR = 0.1
-_STILL, _MOVING = 0.25, 1.0
+_STILL = 0.25
+_MOVING = 1.0
 """Pixels of the small image per flow baseline."""
 
 
 @dataclass(frozen=True)
 class Maps:
+    """The fused result for one frame, each rows x columns."""
+
     saliency: Floats
     uncertainty: Floats
     """The ensembles' standard deviations, weighted as their means are."""

@@ -94,6 +94,8 @@ def _heads(width: int) -> tuple[nn.Conv2d, nn.Conv2d]:
 
 
 class Member(Stream):
+    """One network of an ensemble, from batch x channels x height x width of its modality."""
+
     def __init__(self, modality: Modality, shape: MemberShape) -> None:
         super().__init__(modality, shape)
         self.tips, self.regions = _heads(shape.decoder[1])
@@ -109,7 +111,8 @@ class TwoStream(nn.Module):
 
     def __init__(self, image: MemberShape, flow: MemberShape) -> None:
         super().__init__()
-        self.image, self.flow = Stream("image", image), Stream("flow", flow)
+        self.image = Stream("image", image)
+        self.flow = Stream("flow", flow)
         self.mix = _convolution(image.decoder[1] + flow.decoder[1], image.decoder[1])
         self.tips, self.regions = _heads(image.decoder[1])
 
@@ -134,9 +137,12 @@ def saliencies(outputs: Outputs, gated: bool) -> Tensor:
 
 
 class Ensemble(nn.Module):
+    """Gives each member's saliency: batch x members x 36 x 64."""
+
     def __init__(self, members: Iterable[nn.Module], gated: bool = False) -> None:
         super().__init__()
-        self.members, self.gated = nn.ModuleList(members), gated
+        self.members = nn.ModuleList(members)
+        self.gated = gated
 
     def forward(self, *inputs: Tensor) -> Tensor:
         return saliencies([member(*inputs) for member in self.members], self.gated)

@@ -39,7 +39,8 @@ def _vertex(line: Floats, index: int) -> float:
 
 
 def _spread(saliency: Floats, column: int, row: int, position: Floats) -> Floats:
-    top, left = max(row - _WINDOW, 0), max(column - _WINDOW, 0)
+    top = max(row - _WINDOW, 0)
+    left = max(column - _WINDOW, 0)
     window = saliency[top : row + _WINDOW + 1, left : column + _WINDOW + 1]
     offsets = np.indices(window.shape)[::-1].reshape(2, -1).T + np.array([left, top]) - position
     moment: Floats = (offsets.T * window.ravel()) @ offsets / window.sum()

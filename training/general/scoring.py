@@ -57,7 +57,8 @@ def _box_extents(views: ViewSet, index: int) -> Floats:
     extents = []
     for bit in np.flatnonzero(views.labels["box_tools"][index] >= 0):
         rows, columns = np.nonzero(views.labels["boxes"][index] & (1 << bit))
-        low, high = np.array([columns.min(), rows.min()]), np.array([columns.max(), rows.max()])
+        low = np.array([columns.min(), rows.min()])
+        high = np.array([columns.max(), rows.max()])
         margin = 0.5 + 0.068 * (high - low)
         extents.append([*(low - margin), *(high + margin)])
     return np.reshape(extents, (-1, 4))

@@ -115,7 +115,8 @@ def _extended(plane: Array, matrix: Floats, donor: Picture, size: tuple[int, int
     """`plane` moved by `matrix`, with the shaft drawn on from where the donor's view cuts it."""
     assert donor.shafts is not None
     assert donor.mask is not None
-    tip, shaft = donor.tips[0], donor.shafts[0]
+    tip = donor.tips[0]
+    shaft = donor.shafts[0]
     rows, columns = np.nonzero(donor.mask[::4, ::4])
     reach = 0.75 * np.max((4 * np.column_stack([columns, rows]) - tip) @ shaft)
     pixels = np.dstack(np.meshgrid(np.arange(size[0]), np.arange(size[1]))).astype(np.float32)

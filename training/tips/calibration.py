@@ -31,6 +31,8 @@ _SOUND_AT_REST = ("img", "l-fus", "m-fus")
 
 @dataclass(frozen=True)
 class Calibration:
+    """What validation chose, and the scores that it chose by."""
+
     fusion: Fusion
     thresholds: dict[Fusion, float]
     error_scale: float
@@ -89,12 +91,15 @@ def calibrate(
     maps = {name: _fused_maps(networks, examples, run) for name, examples in sets.items()}
     bare_maps = _fused_maps(networks, bare, run) if bare else {}
     sizes = [len(examples) for examples in sets.values()]
-    thresholds, scores, false = {}, {}, {}
+    thresholds = {}
+    scores = {}
+    false = {}
     for fusion in next(iter(maps.values())):
         curves = {name: f1_by_threshold(maps[name][fusion], sets[name]) for name in sets}
         shares = share_with_tip(bare_maps.get(fusion, []))
         best = best_threshold(np.dot(sizes, list(curves.values())), shares)
-        thresholds[fusion], false[fusion] = float(THRESHOLDS[best]), round(float(shares[best]), 4)
+        thresholds[fusion] = float(THRESHOLDS[best])
+        false[fusion] = round(float(shares[best]), 4)
         scores[fusion] = {name: round(float(curve[best]), 4) for name, curve in curves.items()}
     eligible = [fusion for fusion in scores if fusion in _SOUND_AT_REST]
     default = max(eligible, key=lambda fusion: np.dot(sizes, list(scores[fusion].values())))

@@ -58,7 +58,8 @@ def shaft_outline(tip: Floats, box: Floats) -> Image:
     along = corners.mean(axis=0) - tip
     along /= np.hypot(*along) + 1e-6
     radius = 0.5 * np.ptp(corners, axis=0).min() + 4
-    side, far = radius * np.array([-along[1], along[0]]), tip + 300 * along
+    side = radius * np.array([-along[1], along[0]])
+    far = tip + 300 * along
     outline = np.zeros(IMAGE_SIZE[::-1], np.uint8)
     wedge = np.array([tip + side, far + 3 * side, far - 3 * side, tip - side])
     cv2.fillConvexPoly(outline, wedge.astype(np.int32), (255,))
@@ -73,12 +74,14 @@ def grafted(rng: Generator, base: Example, donor: Example) -> Example:
     """
     assert donor.ends is not None
     matrix = random_view(rng, (0, 0, *IMAGE_SIZE), IMAGE_SIZE, (0.95, 1.25), 180, 0.05)
-    index, tips = rng.integers(len(donor.tips)), move_points(donor.tips, matrix)
+    index = rng.integers(len(donor.tips))
+    tips = move_points(donor.tips, matrix)
     shaft = shaft_outline(donor.tips[index], donor.ends[index])
     top, outline = (cv2.warpAffine(one, matrix, IMAGE_SIZE) for one in (donor.image, shaft))
     outline[np.minimum(top[..., 2], base.image[..., 2]) < 20] = 0  # Either's black border.
     kept = np.vstack([base.tips[~_covered(outline, base.tips)], tips[_covered(outline, tips)]])
-    cover, small = small_mask(outline / 255) > 127, at_size(matrix, MAP_SIZE)
+    cover = small_mask(outline / 255) > 127
+    small = at_size(matrix, MAP_SIZE)
 
     def merged(under: Array | None, over: Array | None) -> Array:
         assert under is not None

@@ -40,7 +40,8 @@ def f1_by_threshold(maps: Sequence[Floats] | Floats, examples: Sequence[Example]
     peaks = [find_peaks(saliency, THRESHOLDS[0], 4) for saliency in maps]
     scores = []
     for threshold in THRESHOLDS:
-        tips, boxes = TipTally(), BoxTally()
+        tips = TipTally()
+        boxes = BoxTally()
         for example, candidates in zip(examples, peaks, strict=True):
             found = points_of([peak for peak in candidates if peak.height > threshold])
             if example.ends is None:

@@ -24,14 +24,18 @@ from surg_assist_training.tips.real import shaft_outline, to_small
 from surg_assist_training.tips.scoring import points_of
 from surg_assist_training.tips.views import CELL_CENTRES, box_prior, within
 
-_UNSURE, _SURE = 0.1, 0.25
+_UNSURE = 0.1
+_SURE = 0.25
 _INSET = 4.0
 """Pixels. A box's edge touches its tip, and a target there would lie half outside the box."""
-_NEAR_FRAMES, _NEAR_PIXELS = 20, 35
+_NEAR_FRAMES = 20
+_NEAR_PIXELS = 35
 _BATCH = 8
 
 
 class Guess(NamedTuple):
+    """What a trained network sees in a real frame, each 36 x 64."""
+
     saliency: Floats
     """Gated: otherwise tips creep ahead of their instruments with each generation."""
     mask: Floats
@@ -95,12 +99,14 @@ def place_tips(example: Example, guess: Guess) -> Example:
 def sure_tips(example: Example, guess: Guess, nearby: Floats | None) -> Example:
     """The sure tips, with the doubtful ignored. `nearby` are a neighbouring frame's labels."""
     peaks = find_peaks(guess.saliency, _UNSURE, 4)
-    points, sure = points_of(peaks), np.array([peak.height > _SURE for peak in peaks], bool)
+    points = points_of(peaks)
+    sure = np.array([peak.height > _SURE for peak in peaks], bool)
     missed = np.empty((0, 2))
     if nearby is not None:
         close = cdist(points, nearby) < _NEAR_PIXELS
         missed = nearby[~close[sure].any(axis=0)]
-        points, sure = points[close.any(axis=1)], sure[close.any(axis=1)]
+        points = points[close.any(axis=1)]
+        sure = sure[close.any(axis=1)]
     ignored = np.vstack([_around(points[~sure], 12), _around(missed, 22)])
     return with_mask(replace(example, tips=points[sure], ignored=ignored), guess)
 
@@ -109,7 +115,9 @@ def label_clip(
     clip: Path, labels: dict[int, Floats], judge: Ensemble, every: int, run: Run
 ) -> list[Example]:
     """Real flow, with the tips that the judge is sure of and that `labels` don't contradict."""
-    examples, neighbours, estimator = [], [], MotionEstimator()
+    examples = []
+    neighbours = []
+    estimator = MotionEstimator()
     for frame in VideoSource(clip):
         small = shrink(frame.image)
         flow = estimator.update(small, frame.stamp_ns / NANOSECONDS).flow

@@ -101,7 +101,8 @@ class Sets:
 
     @cached_property
     def dry_lab(self) -> list[Example]:
-        rng, count = self._rng(_DRY_LAB), self._recipe.simulation.dry_lab
+        rng = self._rng(_DRY_LAB)
+        count = self._recipe.simulation.dry_lab
         return self._cached(
             "dry-lab", lambda: [simulate(rng, [], False, True) for _ in range(count)]
         )
@@ -121,7 +122,8 @@ class Sets:
         """The simulator's set is over tissue from the validation operations."""
 
         def simulated() -> list[Example]:
-            rng, patches = self._rng(_VALIDATION), self._patches(self._validation_boxes)
+            rng = self._rng(_VALIDATION)
+            patches = self._patches(self._validation_boxes)
             return [simulate(rng, patches, True) for _ in range(self._recipe.simulation.validation)]
 
         sets = {
@@ -164,9 +166,11 @@ class Sets:
 
     def _alter(self, placed: list[Example], labelled: list[Example]) -> list[Example]:
         """Real frames with an instrument added."""
-        plan, frames = self._recipe.simulation, placed + labelled
+        plan = self._recipe.simulation
+        frames = placed + labelled
         donors = [example for example in placed if len(example.tips)]
-        rng, count = self._rng(_COMPOSITES), plan.composites if frames else 0
+        rng = self._rng(_COMPOSITES)
+        count = plan.composites if frames else 0
         examples = [composite(rng, frames[i % len(frames)]) for i in range(count)]
         rng = self._rng(_GRAFTS)
         return examples + [

@@ -15,33 +15,32 @@ from functools import cached_property, partial
 
 import numpy as np
 import torch
-from numpy.random import Generator
-from torch import Tensor, nn
+from torch import nn
 
 from surg_assist.errors import InputError
-from surg_assist.evaluation.tips.scores import similarity
-from surg_assist.tips.config import IMAGE_SIZE, Modality, Role
+from surg_assist.tips.config import Modality
 from surg_assist.tips.networks import Ensemble, Member, TwoStream, build_ensemble
 from surg_assist_training.initialise import start_from
-from surg_assist_training.loop import Run, fit
-from surg_assist_training.optimiser import Schedule
-from surg_assist_training.tips.loss import batch_loss
+from surg_assist_training.loop import Run
 from surg_assist_training.tips.recipe import EnsembleRecipe, NetworkRecipe, TipRecipe
-from surg_assist_training.tips.scoring import f1_by_threshold, member_maps
 from surg_assist_training.tips.sets import Sets
+from surg_assist_training.tips.stages import StageRunner
 from surg_assist_training.tips.teacher import Teacher
-from surg_assist_training.tips.views import Mixture, draw_batch
 from surg_assist_training.tips.workers import Task, in_workers
 
 _SEEDS = {"scout": 0, "image": 1000, "flow": 2000, "joint": 3000, "teacher": 4000}
 
 
 class Trainer:
+    """Puts the stages in order, and makes each one's network."""
+
     def __init__(self, recipe: TipRecipe, run: Run) -> None:
-        self._recipe, self._run = recipe, run
+        self._recipe = recipe
+        self._run = run
         if (recipe.boxes or recipe.clips) and not (recipe.scout or run.init):
             raise InputError("boxes and clips need a scout, or --init, to label them")
         self.sets = Sets(recipe, run, lambda: self._scout, lambda: self._judge)
+        self._stages = StageRunner(self.sets, recipe.loss, run)
 
     def _plan(self, modality: Modality) -> EnsembleRecipe:
         return self._recipe.image if modality == "image" else self._recipe.flow
@@ -66,49 +65,18 @@ class Trainer:
         torch.manual_seed(seed)
         return Member(modality, self._plan(modality).network.member)
 
-    def _validate(self, ensemble: Ensemble, role: Role) -> dict[str, float]:
-        """SIM over all labelled examples, and then each set's best F1."""
-        scores, similarities = {}, []
-        for name, examples in self.sets.validation.items():
-            some = examples[:: 1 + len(examples) // 200]
-            if some := [one for one in some if role != "flow" or one.flow is not None]:
-                maps = member_maps(ensemble, role, some, self._run).mean(axis=1)
-                scores[f"{name}_f1"] = float(f1_by_threshold(maps, some).max())
-                similarities += [
-                    similarity(saliency, one.tips, IMAGE_SIZE)
-                    for saliency, one in zip(maps, some, strict=True)
-                    if len(one.tips)
-                ]
-        return {"sim": float(np.mean(similarities or 0.0)), **scores}
-
-    def _fit(
-        self,
-        ensemble: Ensemble,
-        role: Role,
-        mixture: Mixture,
-        schedule: Schedule,
-        name: str,
-        seed: int,
-        guess_tips: bool = False,
-    ) -> Ensemble:
-        def loss(rng: Generator) -> Tensor:
-            views = draw_batch(rng, mixture, role, schedule.batch_size)
-            return batch_loss([*ensemble.members], views, self._run, self._recipe.loss, guess_tips)
-
-        ensemble.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        validate = partial(self._validate, ensemble, role)
-        fit(ensemble, loss, validate, schedule, self._run, name, seed)
-        return ensemble
-
     @cached_property
     def _scout(self) -> Ensemble:
         if self._recipe.scout is None:
             return copy.deepcopy(self._initial["image"]).to(self._run.device).eval()
-        seed, mixture = self._seed("scout", 0), self.sets.for_scout(self._recipe.image.real_share)
+        seed = self._seed("scout", 0)
+        mixture = self.sets.for_scout(self._recipe.image.real_share)
         scout = Ensemble([self._new_member("image", 0, seed)])
         for stage in range(2):
             name = f"scout-{stage}"
-            self._fit(scout, "image", mixture, self._recipe.scout, name, seed + stage, stage == 1)
+            self._stages.fit(
+                scout, "image", mixture, self._recipe.scout, name, seed + stage, stage == 1
+            )
         return scout
 
     @cached_property
@@ -118,19 +86,25 @@ class Trainer:
         mixture = self.sets.for_teacher(plan.real_share)
         torch.manual_seed(seed := self._seed("teacher", 0))
         teacher = Ensemble([Teacher(plan.recogniser)])
-        return self._fit(teacher, "image", mixture, plan.schedule, "teacher", seed)
+        return self._stages.fit(teacher, "image", mixture, plan.schedule, "teacher", seed)
 
     def members(self, modality: Modality, indices: list[int]) -> list[nn.Module]:
         """Several train together, each from its own random start."""
-        plan, seeds = self._plan(modality), [self._seed(modality, index) for index in indices]
+        plan = self._plan(modality)
+        seeds = [self._seed(modality, index) for index in indices]
         mixture = self.sets.mixture(modality, plan.real_share)
         new = [self._new_member(modality, *pair) for pair in zip(indices, seeds, strict=True)]
         name = "-".join([modality, *map(str, indices)])
-        return [*self._fit(Ensemble(new), modality, mixture, plan.schedule, name, seeds[0]).members]
+        return [
+            *self._stages.fit(
+                Ensemble(new), modality, mixture, plan.schedule, name, seeds[0]
+            ).members
+        ]
 
     def ensemble(self, modality: Modality) -> Ensemble:
         shape = self._plan(modality).network
-        count, jobs = shape.members, min(self._run.jobs, shape.members)
+        count = shape.members
+        jobs = min(self._run.jobs, shape.members)
         shares = np.array_split(range(count), jobs if self._run.together else count)
         groups = [share.tolist() for share in shares]
         if jobs > 1:
@@ -146,7 +120,7 @@ class Trainer:
         for stream, ensemble in ((network.image, images), (network.flow, flows)):
             stream.load_state_dict(ensemble.members[0].state_dict(), strict=False)
         mixture = self.sets.mixture("joint", plan.real_share)
-        return self._fit(
+        return self._stages.fit(
             Ensemble([network], images.gated), "joint", mixture, plan.schedule, "joint", seed
         )
 

@@ -27,6 +27,8 @@ Mixture = Sequence[tuple[Sequence[Example], float]]
 
 @dataclass(frozen=True)
 class View:
+    """One augmented example, with targets at the size of the map."""
+
     inputs: list[Floats]
     target: Floats
     known: Array
@@ -47,7 +49,8 @@ def gaussians(cells: Floats) -> Floats:
 
 
 def within(points: Floats, box: Floats, margin: float = 0.0) -> Array:
-    x, y = points[..., 0], points[..., 1]
+    x = points[..., 0]
+    y = points[..., 1]
     left, top, right, bottom = box + margin * np.array([-1, -1, 1, 1])
     inside: Array = (x >= left) & (x <= right) & (y >= top) & (y <= bottom)
     return inside
@@ -97,11 +100,13 @@ def _regions(example: Example, matrix: Floats, origins: Floats) -> Floats:
     regions, known = both = np.zeros((2, 2, *MAP_SIZE[::-1]), np.float32)
     small = at_size(matrix, MAP_SIZE)
     if example.mask is not None:
-        regions[0], known[0] = cv2.warpAffine(example.mask, small, MAP_SIZE) / 255, 1
+        regions[0] = cv2.warpAffine(example.mask, small, MAP_SIZE) / 255
+        known[0] = 1
     if example.mask_known is not None:
         known[0] -= cv2.warpAffine(~example.mask_known, small, MAP_SIZE) / 255
     if example.ends is not None:
-        regions[1], known[1] = sum(within(origins, box) for box in example.ends) > np.zeros(1), 1
+        regions[1] = sum(within(origins, box) for box in example.ends) > np.zeros(1)
+        known[1] = 1
     return both
 
 

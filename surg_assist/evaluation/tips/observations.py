@@ -115,7 +115,8 @@ def _played(
     source: Path, labels: dict[int, Floats], hold: float, every: int
 ) -> Iterator[tuple[Frame, Floats | None]]:
     """Frames are dropped so that the labelled stay, and a held one is scored at its end."""
-    copies, upcoming = max(round(hold * _HELD_FPS), 1), sorted(labels, reverse=True)
+    copies = max(round(hold * _HELD_FPS), 1)
+    upcoming = sorted(labels, reverse=True)
     for frame, tips in labelled_frames(source, labels):
         if ((upcoming[-1] if tips is None else upcoming.pop()) - frame.index) % every:
             continue
@@ -163,7 +164,8 @@ def observe_recorded(sources: TipLabels, bag: Path) -> tuple[str, list[Observati
     """
     if len(sources) > 1:
         raise InputError(f"a bag of results answers one source, and the labels name {len(sources)}")
-    ((source, labels),), (model, results) = sources.items(), recorded_tips(bag)
+    ((source, labels),) = sources.items()
+    (model, results) = recorded_tips(bag)
     frames = [
         (one.stamp_ns, one.size, one.index, tips) for one, tips in labelled_frames(source, labels)
     ]
@@ -173,7 +175,8 @@ def observe_recorded(sources: TipLabels, bag: Path) -> tuple[str, list[Observati
     seen = []
     for stamp, size, index, tips in frames:
         row = int(np.searchsorted(stamps, stamp + _JITTER_NS)) - 1
-        result, valid = results[row][1], row >= 0 and stamp - stamps[row] <= _VALID_NS
+        result = results[row][1]
+        valid = row >= 0 and stamp - stamps[row] <= _VALID_NS
         if valid and (result.image_width, result.image_height) != size:
             raise InputError(f"bag {bag} answers images of another size than {source}'s")
         if tips is not None:

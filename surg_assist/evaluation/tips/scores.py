@@ -40,6 +40,8 @@ def match(found: Floats, labels: Floats, radius: float) -> tuple[Array, Array]:
 
 @dataclass
 class TipTally:
+    """Counts the tips that match labels, over many frames."""
+
     frames: int = 0
     labelled: int = 0
     found: int = 0
@@ -87,8 +89,6 @@ class BoxTally:
 
     @property
     def f1(self) -> float:
-        recall, precision = (
-            self.boxes_with_tip / max(self.boxes, 1),
-            self.tips_in_box / max(self.tips, 1),
-        )
+        recall = self.boxes_with_tip / max(self.boxes, 1)
+        precision = self.tips_in_box / max(self.tips, 1)
         return 2 * recall * precision / max(recall + precision, 1e-9)

@@ -26,9 +26,11 @@ def _matched(observations: list[Observation]) -> Floats:
     """
     rows = []
     for one in observations:
-        found, diagonal = positions(one.tips), float(np.hypot(*one.size))
+        found = positions(one.tips)
+        diagonal = float(np.hypot(*one.size))
         for row, column in zip(*match(found, one.labels, MATCH_RADIUS * diagonal), strict=True):
-            tip, offset = one.tips[row], found[row] - one.labels[column]
+            tip = one.tips[row]
+            offset = found[row] - one.labels[column]
             distance = offset @ np.linalg.solve(np.reshape(tip.covariance, (2, 2)), offset)
             error = np.hypot(*offset)
             rows.append((error, 100 * error / diagonal, tip.uncertainty, distance <= CHI_SQUARE_95))
@@ -78,7 +80,8 @@ def paired_tests(scores: dict[str, Floats]) -> dict[str, dict[str, float | None]
     """Two-sided t-tests between every two methods, with p multiplied by the number of pairs."""
     from scipy.stats import ttest_rel  # Slow to import.
 
-    pairs, tests = list(combinations(scores, 2)), {}
+    pairs = list(combinations(scores, 2))
+    tests = {}
     for first, second in pairs:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
