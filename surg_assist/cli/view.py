@@ -19,9 +19,9 @@ from surg_assist.frames.sources import (
     is_live,
     open_source,
     path_of,
+    suited_to,
 )
 from surg_assist.frames.stereo import Eye
-from surg_assist.frames.stills import StillsSource
 from surg_assist.settings import AnticipationSettings, TipSettings
 from surg_assist.signals import StopRequest
 from surg_assist.web.listening import LIVE_PORT, LOOPBACK, address_of, exposure_warning, listen
@@ -115,13 +115,11 @@ def view(
         source = _open(name, fps, topic, tip_settings.bit_depth, duration)
         if isinstance(source, LiveSource):
             stack.enter_context(closing(source))
-        if isinstance(source, StillsSource):  # One picture may have nothing to do with the last.
-            tip_settings = tip_settings.model_copy(update={"trunk_interval": 0.0})
         fetch_if_missing(tip_settings)
         title = display_name(name) if is_live(name) else path_of(name).resolve().name
         board = Board(title, no_tips="no frames arrive", no_anticipation="no frames arrive")
         player = Player(
-            tips=TipPipeline(tip_settings),
+            tips=TipPipeline(suited_to(source, tip_settings)),
             anticipation=AnticipationPipeline(settings),
             board=board,
             eye=Eye(tip_settings.stereo, tip_settings.eye),

@@ -13,7 +13,7 @@ from surg_assist.msg import AssistanceTrigger, InstrumentAnticipationArray, Work
 from surg_assist.nodes.camera_input import image_topic
 from surg_assist.nodes.parameters import declare_settings
 from surg_assist.nodes.topic_input import QueuedInput, TopicInput
-from surg_assist.nodes.view_video import VideoFeed, shown_for, status_of
+from surg_assist.nodes.view_video import CONNECTING, CONNECTING_FOR, VideoFeed, shown_for, status_of
 from surg_assist.results.types import Reason, State
 from surg_assist.settings import ViewSettings
 from surg_assist.web.board import Board
@@ -39,6 +39,7 @@ class ViewNode(Node):
             no_tips=f"no results on {self.resolve_topic_name('instrument_tips')}",
             no_anticipation=f"no results on {self.resolve_topic_name('instrument_anticipation')}",
         )
+        self._board.blank_anticipation(CONNECTING, CONNECTING_FOR)
         self._video = VideoFeed(self, settings, self._board)
         self._anticipation: Any = None
         self._workflow: Any = None

@@ -38,8 +38,9 @@ _PATIENCE = 0.1
 """Seconds for which tips wait for the rest of their frame."""
 _MOST_WITHOUT_PICTURE = 0.5
 """Seconds for which tips whose picture was lost are passed over."""
-_CONNECTING = Status(State.WARMING_UP, "waiting for the first result")
-_CONNECTING_FOR = 5.0
+CONNECTING = Status(State.WARMING_UP, "waiting for the first result")
+CONNECTING_FOR = 5.0
+"""Seconds after which a topic that has said nothing is named as the cause."""
 
 
 def seconds_of(duration: Any) -> float:
@@ -106,7 +107,7 @@ class VideoFeed:
         if self._is_watched != was_watched:
             self._parts.clear()
             self._waiting = None
-            self._board.blank_tips(_CONNECTING, _CONNECTING_FOR if self._is_watched else math.inf)
+            self._board.blank_tips(CONNECTING, CONNECTING_FOR if self._is_watched else math.inf)
         tips = self._inputs[_TIPS]
         if self._is_watched and not tips.has_publisher and not self._has_heard_tips:
             self._board.blank_tips(Status(State.UNKNOWN, tips.why_silent()))

@@ -148,15 +148,20 @@ class Player:
             time.sleep(_TICK)
         while not self._stop.is_set:
             playback.rewind()
+            ending = Status(State.NO_INPUT, "the recording has ended")
             try:
                 self._play_once(source, playback)
-                self._blank(Status(State.NO_INPUT, "the recording has ended"))
             except InputError as error:
                 print(f"warning: {error}", file=sys.stderr)
-                self._blank(Status(State.BAD_INPUT, str(error)))
+                ending = Status(State.BAD_INPUT, str(error))
             playback.ended = True
-            while not (self._stop.is_set or playback.restart.wait(_TICK)):
-                pass
-            self._tips.reset()
-            self._anticipation.reset()
-            self._board.clear_triggers()
+            self._blank(ending)
+            while not (self._stop.is_set or playback.restart.is_set()):
+                time.sleep(_TICK)
+            self._start_again()
+
+    def _start_again(self) -> None:
+        self._blank(Status(State.WARMING_UP, "starting again"))
+        self._tips.reset()
+        self._anticipation.reset()
+        self._board.clear_triggers()

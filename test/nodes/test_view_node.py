@@ -3,10 +3,13 @@ import re
 
 import cv2
 import numpy as np
+import pytest
 
 from support import media
 from support.browser import request
 from support.ros import SCALE
+from surg_assist.msg import AssistanceTrigger
+from surg_assist.results.types import State
 from surg_assist.web.listening import listen
 
 
@@ -52,6 +55,19 @@ def test_the_page_follows_the_topics_and_listens_only_while_it_is_open(rig):
     picture = cv2.resize(cv2.imdecode(jpeg, cv2.IMREAD_COLOR), None, fx=1 / SCALE, fy=1 / SCALE)
     differences = {i: cv2.norm(picture, media.rendering(i).image) for i in range(0, 42, 2)}
     assert min(differences, key=differences.get) == camera.picture_of(answer)
+
+    latest = next(one for one in reversed(rig.anticipation) if one.status.state == State.OK)
+    triggers = rig.node.create_publisher(AssistanceTrigger, "assistance_trigger", 10)
+    rig.until(lambda: triggers.get_subscription_count() == 2)
+    fields = {"instrument": "stapler", "event": AssistanceTrigger.PREPARE}
+    triggers.publish(AssistanceTrigger(header=latest.header, status=latest.status, **fields))
+
+    def logged(state):
+        log = state["anticipation"].get("triggers", [])
+        return [(one["event"], one["time"]) for one in log if one["instrument"] == "stapler"]
+
+    assert logged(state_when(logged)) == [("PREPARE", pytest.approx(latest.history, abs=0.01))]
+    state_when(lambda state: "has a second publisher" in "".join(state["warnings"]))
 
     camera.unplug()
     cause = {"state": "NO_INPUT", "detail": f"nothing publishes on {rig.namespace}/image"}

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import media
+from support.browser import until
 from support.commands import refusal
 from surg_assist.cli.label import _inputs_to_pick_from
 from surg_assist.errors import InputError
@@ -15,6 +16,7 @@ from surg_assist.frames.sources import open_source
 from surg_assist.frames.stills import read_image
 from surg_assist.labelling import choice
 from surg_assist.labelling.folder import LabelFolder, OutdatedEdit, open_folder
+from surg_assist.labelling.jobs import Jobs
 from surg_assist.labelling.picking import pick_frames
 from surg_assist.labelling.session import Input, Marks
 from surg_assist.settings import TipSettings
@@ -83,7 +85,12 @@ def test_rounds_copy_new_frames_and_pass_over_dark_ones(tmp_path):
         assert pick_frames(folder, inputs, 3, settings, lambda *_: None) == 3
         assert _inputs_to_pick_from(folder, inputs, "tips") == []
         assert _inputs_to_pick_from(folder, [], "recogniser") == inputs  # Any other bundle.
-        assert pick_frames(folder, inputs, 5, settings, lambda *_: None) == 3
+        jobs = Jobs(folder, settings, 5, adapt_command=[])
+        jobs.start_picking()
+        with pytest.raises(InputError, match="still busy"):
+            jobs.start_picking()
+        until(lambda: not jobs.state.running)
+        assert jobs.state.error == ""
     frames = list(open_source(video))
     assert sorted(one.frame for one in folder.session.frames) == [4, 5, 6, 7, 8, 9]
     for one in folder.session.frames:
