@@ -5,6 +5,7 @@ import sys
 import typer
 
 from surg_assist.errors import InputError
+from surg_assist.runtime.devices import DeviceLost
 
 
 def new_app(description: str | None = None) -> typer.Typer:
@@ -18,6 +19,9 @@ def run_app(app: typer.Typer) -> None:
         problem = str(InputError(error.format_message()))
     except InputError as error:
         problem = str(error)
+    except DeviceLost as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(3)
     except OSError as error:
         problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     print(f"error: {problem}", file=sys.stderr)

@@ -46,7 +46,7 @@ ViewCheck = Annotated[
     Option("--view-check/--no-view-check", help="Whether what is no surgical scene is NO_VIEW."),
 ]
 TriggerThresholdScale = Annotated[
-    float | None, Option(help="Multiplies the bundle's trigger thresholds; lower prepares sooner.")
+    float | None, Option(help="Multiplies the bundle's trigger thresholds; above 1 is quieter.")
 ]
 
 _NODES = {TipSettings: "tip_node", AnticipationSettings: "anticipation_node"}

@@ -16,17 +16,23 @@ _SLACK = 2.0
 
 def labelled_frames(path: Path, labels: dict[int, Floats]) -> Iterator[tuple[Frame, Floats | None]]:
     """Every frame up to the last labelled one, with its tips, or None if it has no label."""
-    last = max(labels)
+    to_come = sorted(labels, reverse=True)
     for frame in open_source(path):
+        if frame.index > to_come[-1]:
+            raise InputError(f"{path}: the labelled frame {to_come[-1]} is damaged or lost")
         yield frame, labels.get(frame.index)
-        if frame.index == last:
+        if frame.index == to_come[-1]:
+            to_come.pop()
+        if not to_come:
             return
-    raise InputError(f"{path} ends before its labelled frame {last}; frames count from 0")
+    raise InputError(f"{path} ends before its labelled frame {to_come[0]}; frames count from 0")
 
 
 def frames_of_table(path: Path, table: ToolTable) -> Iterator[Frame]:
     """The first frame at or after each row's time, counted from the source's first frame."""
-    source, row, time = open_source(path), 0, 0.0
+    source = open_source(path)
+    row = 0
+    time = 0.0
     frames = source.sampled(table.seconds) if isinstance(source, VideoSource) else iter(source)
     first_ns = None
     for frame in frames:
@@ -34,7 +40,8 @@ def frames_of_table(path: Path, table: ToolTable) -> Iterator[Frame]:
         time = (frame.stamp_ns - first_ns) / NANOSECONDS
         while table.seconds[row] <= time + 1e-3:
             yield frame
-            if (row := row + 1) == len(table.seconds):
+            row += 1
+            if row == len(table.seconds):
                 return
     if table.seconds[-1] > time + _SLACK:
         raise InputError(

@@ -1,5 +1,7 @@
 """Readers for box and phase labels."""
 
+import functools
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -9,12 +11,21 @@ import numpy as np
 
 from surg_assist.common import Floats
 from surg_assist.errors import InputError
+from surg_assist.evaluation.label_checks import box_problem, require_pixels
 from surg_assist.frames.tables import read_table, snake_case
-from surg_assist.frames.tool_table import TABLE_FPS, TIME_COLUMN, frames_of
+from surg_assist.frames.tool_table import (
+    TABLE_FPS,
+    TIME_COLUMN,
+    frames_of,
+    require_known_rate,
+    require_rising,
+)
 
 
 @dataclass(frozen=True)
 class BoxedImage:
+    """An image, with a box around each tool's working end."""
+
     path: Path
     video: int
     tools: list[str]
@@ -23,8 +34,12 @@ class BoxedImage:
 
 
 def file_in(folder: Path, name: str) -> Path:
-    """`name` may have been written on Windows."""
-    return folder / PureWindowsPath(name).as_posix()
+    """`name` may have been written on Windows, or on a Mac, which spells accents its own way."""
+    name = PureWindowsPath(name).as_posix()
+    if name.isascii():
+        return folder / name
+    spellings = [name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)]
+    return next((folder / one for one in spellings if (folder / one).exists()), folder / name)
 
 
 def read_boxes(path: Path) -> list[BoxedImage]:
@@ -38,7 +53,11 @@ def read_boxes(path: Path) -> list[BoxedImage]:
     tools = [snake_case(tool) for tool in table.text("tool")]
     rows = defaultdict(list)
     for row, name in enumerate(table.text("image")):
-        rows[file_in(path.parent, name)].append(row)
+        image = file_in(path.parent, name)
+        if problem := box_problem(image, boxes[row]):
+            raise table.error(row, problem)
+        rows[image].append(row)
+    require_pixels(path, boxes.reshape(-1, 2), next(iter(rows)))
     return [
         BoxedImage(image, int(videos[members[0]]), [tools[row] for row in members], boxes[members])
         for image, members in rows.items()
@@ -57,6 +76,14 @@ def boxes_of_videos(data: Path, videos: Collection[int]) -> list[BoxedImage]:
 def read_phases(path: Path, seconds: Floats) -> list[str]:
     """The phase at each of `seconds`, from a table with any number of rows a second."""
     table = read_table(path, TIME_COLUMN, "Phase")
-    rows = np.searchsorted(frames_of(table), seconds * TABLE_FPS, side="right") - 1
+    frames = frames_of(table)
+    require_rising(table, frames)
+    last_second = seconds.max(initial=0)
+    fits_as_seconds = abs(frames[-1] - last_second) < abs(frames[-1] / TABLE_FPS - last_second)
+    # A table of a row for each change of phase has no usual step.
+    if 2 * len(frames) > last_second:
+        require_known_rate(table, frames, may_be_seconds=fits_as_seconds)
+    rows = np.searchsorted(frames, seconds * TABLE_FPS, side="right") - 1
     names = table.text("Phase")
-    return [snake_case(names[max(row, 0)]) for row in rows]
+    phase_of = functools.cache(snake_case)
+    return [phase_of(names[max(row, 0)]) for row in rows]

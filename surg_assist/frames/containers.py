@@ -49,8 +49,8 @@ class Layout:
         return lost
 
     def _lost_before(self, position: int, after_gap: bool) -> bool:
-        start = self._position_before  # The last packet may have been put together past the loss.
-        return after_gap and _ZEROS in self._bytes(start, position - start)
+        start = self._position_before  # Near a loss, these formats' positions are only rough.
+        return after_gap and _ZEROS in self._bytes(start, position - start + 4 * len(_ZEROS))
 
     def is_incomplete(self, packet: av.Packet) -> bool:
         return bool(packet.is_corrupt)

@@ -73,11 +73,12 @@ def resize(image: Image, width: int, height: int) -> Image:
     """Resize without aliasing.
 
     `INTER_AREA` is fast only at a whole ratio, so go to twice the size bilinearly and halve that.
-    Above 1080p the bilinear step would pass over most pixels, so they are averaged first.
+    Above 1080p the bilinear step would pass over most pixels, so there halving goes first.
     """
     if image.shape[:2] == (height, width):
         return image
     if image.shape[0] * image.shape[1] > FULL_HD_PIXELS:
-        image = _halved_towards(image, 2 * width, 2 * height)
+        smaller = _halved_towards(image, 2 * width, 2 * height)
+        return cv2.resize(smaller, (width, height), interpolation=cv2.INTER_AREA)
     double = cv2.resize(image, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
     return cv2.resize(double, (width, height), interpolation=cv2.INTER_AREA)

@@ -15,6 +15,8 @@ class FileSource(ABC):
     length: int | None
     notes: Sequence[str] = ()
     """What a user should know of how the input is read."""
+    is_stills = False
+    """Whether its pictures may have nothing to do with one another."""
 
     @abstractmethod
     def _read(self) -> Iterator[Frame | BadFrame]:

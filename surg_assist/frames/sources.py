@@ -15,6 +15,7 @@ from surg_assist.frames.live import LiveSource
 from surg_assist.frames.reading import FileSource
 from surg_assist.frames.stills import SUFFIXES, StillsSource, images_at
 from surg_assist.frames.video import VideoSource
+from surg_assist.settings import TipSettings
 
 DEFAULT_FPS = 25.0
 _TABLE_SUFFIXES = {".csv", ".tsv", ".txt"}
@@ -37,6 +38,7 @@ class _Beginning(FileSource):
         self._duration_ns = round(seconds * NANOSECONDS)
         self.length = None
         self.notes = whole.notes
+        self.is_stills = whole.is_stills
 
     def _read(self) -> Iterator[Frame | BadFrame]:
         played_ns = 0
@@ -111,6 +113,14 @@ def open_source(
         return LiveSource(path, duration, bit_depth=bit_depth)
     source = _open_file(path_of(path), fps, topic, bit_depth, image_geometry)
     return source if duration is None else _Beginning(source, duration)
+
+
+def suited_to(source: Source, settings: TipSettings) -> TipSettings:
+    """Flow can't carry tips from one still to the next, so there the trunk sees every picture."""
+    is_stills = isinstance(source, FileSource) and source.is_stills
+    if is_stills and "trunk_interval" not in settings.model_fields_set:
+        return settings.model_copy(update={"trunk_interval": 0.0})
+    return settings
 
 
 def spread_frames(source: Source, count: int) -> Iterator[Frame]:

@@ -81,22 +81,19 @@ def _looks_like_mask(path: Path) -> bool:
         return False
 
 
-def _page_numbers(path: Path) -> list[int]:
-    """The pages of a TIFF or an animation, without thumbnails."""
-    with _header(path) as header:
-        if header.format not in ("TIFF", "PNG", "WEBP"):
-            return [0]
+def _page_numbers(path: Path) -> Iterator[int]:
+    """The pages of a TIFF or an animation, without thumbnails. Damage raises any exception."""
+    with _header(path) as header, warnings.catch_warnings():
         if header.format != "TIFF":
-            return list(range(getattr(header, "n_frames", 1)))
-        numbers = []
-        with warnings.catch_warnings():
-            warnings.filterwarnings("error", "Corrupt EXIF")  # Pillow's word for a lost page.
-            for number, page in enumerate(ImageSequence.Iterator(header)):
-                is_thumbnail = page.getexif().get(Tag.NewSubfileType, 0) & 1
-                if not (number and is_thumbnail):
-                    check_size(*page.size)
-                    numbers.append(number)
-        return numbers
+            is_animation = header.format in ("PNG", "WEBP")
+            yield from range(getattr(header, "n_frames", 1) if is_animation else 1)
+            return
+        warnings.filterwarnings("error", "Corrupt EXIF")  # Pillow's word for a lost page.
+        for number, page in enumerate(ImageSequence.Iterator(header)):
+            is_thumbnail = page.getexif().get(Tag.NewSubfileType, 0) & 1
+            if not (number and is_thumbnail):
+                check_size(*page.size)
+                yield number
 
 
 def _pages(path: Path, numbers: list[int]) -> Iterator[Array]:
@@ -128,6 +125,8 @@ def images_at(path: Path) -> list[Path]:
 class StillsSource(FileSource):
     """The pages of one image file, or a folder's images with `2.png` before `10.png`."""
 
+    is_stills = True
+
     def __init__(self, path: Path, fps: float, bit_depth: int = 16) -> None:
         images = images_at(path)
         if not images:
@@ -143,12 +142,14 @@ class StillsSource(FileSource):
         self.length = sum(map(len, self._page_numbers.values()))
 
     def _count_pages(self, path: Path) -> None:
+        numbers: list[int] = []
         try:
-            self._page_numbers[path] = _page_numbers(path)
+            numbers.extend(_page_numbers(path))
         except InputError as error:
             self._damage = self._damage or f"can't read image {path}: {error}"
-        except Exception:  # Damage surfaces as any kind of exception.
+        except Exception:
             self._damage = self._damage or f"can't read image {path}: {_DAMAGED}"
+        self._page_numbers[path] = numbers or [0]
 
     def spread(self, count: int) -> Iterator[Frame]:
         items = self._read(evenly(count, self.length or count))

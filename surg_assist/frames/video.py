@@ -111,7 +111,9 @@ class VideoSource(FileSource):
             first_ns = picture.stamp_ns if first_ns is None else first_ns
             seconds = (picture.stamp_ns - first_ns) / NANOSECONDS
             now_reached = int(times.searchsorted(seconds + 1e-3, "right"))
-            if picture.pixels is not None and now_reached > reached:
+            if now_reached > reached:
+                if picture.pixels is None:
+                    raise InputError(f"video {self._path} is damaged at frame {picture.index}")
                 reached = now_reached
                 yield self._frame(picture, converter)
 

@@ -7,14 +7,16 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from surg_assist.common import Image
-from surg_assist.frames.frame import Frame, resize
-from surg_assist.results.types import AnticipationResult, TipResult, Trigger
+from surg_assist.frames.frame import BadFrame, Frame, resize
+from surg_assist.results.types import AnticipationResult, State, TipResult, Trigger, Workflow
 from surg_assist.tips.overlay import draw_tips
 
 Item = TypeVar("Item")
 MOST_EVENTS = 2000
 FORECAST_FIELDS = ("time_to_use", "time_lower", "time_upper", "time_epistemic_std")
 _PICTURE_WIDTH = 640
+_DOUBTFUL_SECONDS = 1.0
+"""The view check takes a moment to decide, so pictures just before a NO_VIEW may show people."""
 
 
 class Thinned(Generic[Item]):
@@ -22,18 +24,23 @@ class Thinned(Generic[Item]):
 
     def __init__(self, most: int) -> None:
         self.items: list[Item] = []
-        self._most, self._offered, self._stride = most, 0, 1
+        self._most = most
+        self._offered = 0
+        self._stride = 1
 
     def offer(self, make: Callable[[], Item]) -> None:
         if self._offered % self._stride == 0:
             self.items.append(make())
             if len(self.items) > self._most:
-                self.items, self._stride = self.items[::2], 2 * self._stride
+                self.items = self.items[::2]
+                self._stride *= 2
         self._offered += 1
 
 
 @dataclass
 class Fault:
+    """Something wrong with the stream, and the seconds between which it lasted."""
+
     what: str
     start: float
     end: float
@@ -41,22 +48,27 @@ class Fault:
 
 def _picture(frame: Frame, result: TipResult) -> Image:
     width, height = frame.size
-    scale = _PICTURE_WIDTH / max(width, height)
-    size = max(round(width * scale), 1), max(round(height * scale), 1)
-    return resize(draw_tips(frame.image, result.tips), *size)
+    shown_width = width * frame.pixel_aspect
+    scale = _PICTURE_WIDTH / max(shown_width, height)
+    overlay = draw_tips(frame.image, result.tips, result.instruments)
+    return resize(overlay, max(round(shown_width * scale), 1), max(round(height * scale), 1))
 
 
 class RunLog:
     """Times are seconds of playing, which go on where the stamps jump back."""
 
     def __init__(self, instruments: list[str], tools: list[str]) -> None:
-        self.instruments, self.tools = instruments, tools
-        self.horizon = self.duration = 0.0
+        self.instruments = instruments
+        self.tools = tools
+        self.horizon = 0.0
+        self.duration = 0.0
+        self.warnings: list[str] = []
         self.outcomes: Counter[str] = Counter()
         self.tips: Thinned[list[tuple[float, ...]]] = Thinned(4000)
         """Per frame and tip: the time, the id, and x and y as shares of the image."""
         self.forecasts: Thinned[tuple[float, list[Any], list[float]]] = Thinned(3000)
         """The time, `FORECAST_FIELDS` per instrument, and the tools' presence."""
+        self.workflow: Thinned[tuple[float, Workflow]] = Thinned(3000)
         self.pictures: Thinned[tuple[float, Image]] = Thinned(11)
         self.milliseconds: dict[str, Thinned[float]] = defaultdict(partial(Thinned, 4000))
         self.triggers: list[tuple[float, Trigger]] = []
@@ -65,6 +77,10 @@ class RunLog:
     @property
     def counts(self) -> str:
         return ", ".join(f"{count} {state}" for state, count in self.outcomes.most_common())
+
+    @property
+    def bad_frames(self) -> int:
+        return self.outcomes[State.BAD_INPUT.name]
 
     def fault(self, what: str, start: float, end: float) -> None:
         """One that follows closely on another of its kind lengthens that."""
@@ -78,25 +94,36 @@ class RunLog:
         for stage, milliseconds in laps.items():
             self.milliseconds[stage].offer(partial(float, milliseconds))
 
+    def add_bad_frame(self, bad: BadFrame) -> None:
+        self.outcomes[State.BAD_INPUT.name] += 1
+        self.fault(f"{State.BAD_INPUT.name}: {bad.cause}", self.duration, self.duration)
+
     def add_tips(self, time: float, frame: Frame, result: TipResult | None) -> None:
         self.duration = time
         self.outcomes[result.status.state.name if result else "dropped for their stamps"] += 1
         if frame.substituted:
             self.fault("A zero stamp was replaced", time, time)
         if result is None:
-            self.fault("Dropped: a repeated or early stamp", time, time)
+            self.fault("Dropped: a repeated or early stamp, or the first of a jump", time, time)
         elif not result.status.ok:
             self.fault(f"{result.status.state.name}: {result.status.detail}", time, time)
+            if result.status.state == State.NO_VIEW:
+                self._forget_pictures_since(time - _DOUBTFUL_SECONDS)
         else:
             width, height = frame.size
             self.tips.offer(lambda: [(time, t.id, t.x / width, t.y / height) for t in result.tips])
             self.pictures.offer(lambda: (time, _picture(frame, result)))
 
+    def _forget_pictures_since(self, start: float) -> None:
+        self.pictures.items = [item for item in self.pictures.items if item[0] < start]
+
     def add_anticipation(self, time: float, result: AnticipationResult) -> None:
-        self.horizon, self.duration = result.horizon, time
+        self.horizon = result.horizon
+        self.duration = time
         if result.status.ok:
             rows = [[getattr(one, name) for name in FORECAST_FIELDS] for one in result.instruments]
             self.forecasts.offer(lambda: (time, rows, result.tool_presence))
+            self.workflow.offer(lambda: (time, result.workflow))
 
     def add_triggers(self, time: float, triggers: list[Trigger]) -> None:
         self.triggers += [(time, one) for one in triggers[: MOST_EVENTS - len(self.triggers)]]

@@ -6,20 +6,25 @@ from pathlib import Path
 
 from surg_assist.anticipation.pipeline import Operation
 from surg_assist.errors import InputError
+from surg_assist.files import naming
 from surg_assist.frames.frame import NANOSECONDS, Frame
 from surg_assist.offline.log import RunLog
-from surg_assist.offline.overlay_video import OverlayVideo
+from surg_assist.offline.overlay_video import OverlayVideo, overlay_picture
 from surg_assist.results import csv_files
 from surg_assist.results.bag_file import BagFile
 from surg_assist.results.types import AnticipationResult, Origin, Status, TipResult, Trigger
 from surg_assist.settings import AnticipationSettings
-from surg_assist.tips.overlay import draw_tips
 
-BAG, REPORT, OVERLAY = "results", "report.html", "overlay.mp4"
+BAG = "results"
+REPORT = "report.html"
+OVERLAY = "overlay.mp4"
 
 
 def paths_in(folder: Path, overlay: bool) -> list[Path]:
-    return [folder / name for name in (*csv_files.FILES, BAG, REPORT, *[OVERLAY] * overlay)]
+    names = [*csv_files.FILES, BAG, REPORT]
+    if overlay:
+        names.append(OVERLAY)
+    return [folder / name for name in names]
 
 
 def _remove_bag(folder: Path) -> None:
@@ -42,15 +47,25 @@ class Outputs(ExitStack):
     ) -> None:
         super().__init__()
         _remove_bag(folder / BAG)
+        for name in (REPORT, OVERLAY):  # An earlier run's would pass for this one's.
+            (folder / name).unlink(missing_ok=True)
+        self.settings = settings
         self._first_ns = first_ns
+        self._bag_path = folder / BAG / f"{BAG}.mcap"
         self.log = RunLog(operation.instruments, operation.tools)
         self._tables = self.enter_context(
             csv_files.CsvFiles(folder, operation.tools, settings.lead_times, first_ns)
         )
-        self._bag = self.enter_context(closing(BagFile(folder / BAG, settings.operation_id)))
+        with naming(self._bag_path):
+            self._bag = BagFile(folder / BAG, settings.operation_id)
+        self.callback(self._close_bag)
         self._video = (
             self.enter_context(closing(OverlayVideo(folder / OVERLAY))) if overlay else None
         )
+
+    def _close_bag(self) -> None:
+        with naming(self._bag_path):
+            self._bag.close()
 
     def time_of(self, played_ns: int) -> float:
         return (played_ns - max(self._first_ns, 0)) / NANOSECONDS
@@ -60,17 +75,20 @@ class Outputs(ExitStack):
         self.log.add_tips(time, frame, result)
         if result:
             self._tables.add_tips(frame.index, frame.stamp_ns, result)
-            self._bag.add_tips(result, origin)
+            with naming(self._bag_path):
+                self._bag.add_tips(result, origin)
             if self._video:
-                self._video.add(draw_tips(frame.image, result.tips), time)
+                self._video.add(overlay_picture(frame, result), time, frame.pixel_aspect)
 
     def add_anticipation(self, result: AnticipationResult, origin: Origin) -> None:
         self.add_triggers(result.triggers, result.status, origin)
         self._tables.add_anticipation(origin.stamp_ns, result)
-        self._bag.add_anticipation(result, origin)
+        with naming(self._bag_path):
+            self._bag.add_anticipation(result, origin)
         self.log.add_anticipation(self.time_of(origin.played_ns), result)
 
     def add_triggers(self, triggers: list[Trigger], status: Status, origin: Origin) -> None:
         self._tables.add_triggers(origin.stamp_ns, triggers)
-        self._bag.add_triggers(triggers, status, origin)
+        with naming(self._bag_path):
+            self._bag.add_triggers(triggers, status, origin)
         self.log.add_triggers(self.time_of(origin.played_ns), triggers)

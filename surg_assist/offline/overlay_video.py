@@ -1,34 +1,73 @@
 """The overlay as a video."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
 
 import av
+import cv2
+import numpy as np
 from av.video.stream import VideoStream
 
 from surg_assist.common import Image
+from surg_assist.frames.frame import Frame
+from surg_assist.results.types import State, TipResult
+from surg_assist.tips.overlay import draw_tips
+
+_MILLISECOND = Fraction(1, 1000)
+
+
+def overlay_picture(frame: Frame, result: TipResult) -> Image:
+    """A `NO_VIEW` frame can show people, so only its cause is drawn."""
+    if result.status.state != State.NO_VIEW:
+        return draw_tips(frame.image, result.tips, result.instruments)
+    card = np.zeros(frame.image.shape, np.uint8)
+    width, height = frame.size
+    text = f"NO_VIEW: {result.status.detail}"
+    font = cv2.FONT_HERSHEY_SIMPLEX
+    (text_width, _), _ = cv2.getTextSize(text, font, 1, 1)
+    corner = (width // 10, height // 2)
+    cv2.putText(card, text, corner, font, 0.8 * width / text_width, (200, 200, 200), 1, cv2.LINE_AA)
+    return card
 
 
 class OverlayVideo:
     """H.264 at the first picture's size, with each picture at its own time."""
 
     def __init__(self, path: Path) -> None:
+        self._path = path
         self._container = av.open(str(path.absolute()), "w")
         self._stream: VideoStream | None = None
         self._milliseconds = -1
 
-    def add(self, picture: Image, seconds: float) -> None:
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except av.FFmpegError as error:
+            raise OSError(error.errno, error.strerror, str(self._path)) from error
+
+    def _add_stream(self, picture: Image, pixel_aspect: float) -> VideoStream:
+        stream = self._container.add_stream("h264", 25, {"preset": "veryfast", "crf": "21"})
+        height, width = picture.shape[:2]
+        stream.width = width - width % 2  # H.264's colours come in pairs of pixels.
+        stream.height = height - height % 2
+        stream.codec_context.time_base = _MILLISECOND
+        stream.codec_context.sample_aspect_ratio = Fraction(pixel_aspect).limit_denominator(4096)
+        return stream
+
+    def add(self, picture: Image, seconds: float, pixel_aspect: float = 1.0) -> None:
         if self._stream is None:
-            stream = self._container.add_stream("h264", 25, {"preset": "veryfast", "crf": "21"})
-            stream.height, stream.width = (side // 2 * 2 for side in picture.shape[:2])
-            stream.codec_context.time_base = Fraction(1, 1000)
-            self._stream = stream
+            self._stream = self._add_stream(picture, pixel_aspect)
         frame = av.VideoFrame.from_ndarray(picture, format="bgr24")
         self._milliseconds = max(round(1000 * seconds), self._milliseconds + 1)
-        frame.pts, frame.time_base = self._milliseconds, Fraction(1, 1000)
-        self._container.mux(self._stream.encode(frame))
+        frame.pts = self._milliseconds
+        frame.time_base = _MILLISECOND
+        with self._writing():
+            self._container.mux(self._stream.encode(frame))
 
     def close(self) -> None:
-        if self._stream is not None:
-            self._container.mux(self._stream.encode())
-        self._container.close()
+        with self._writing(), self._container:
+            if self._stream is not None:
+                self._container.mux(self._stream.encode())

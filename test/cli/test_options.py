@@ -16,7 +16,7 @@ def test_the_shipped_file_lists_every_default(kind):
     settings = settings_from(kind, ROOT / "config/params.yaml")
     tuned = {
         "triggers",
-        *(f"trigger_{n}" for n in ("lead_time", "open", "close", "renew", "release")),
+        *(f"trigger_{n}" for n in ("lead_time", "open", "close", "renew", "release", "expiry")),
     }
     assert settings.model_dump(exclude_unset=True) == kind().model_dump(exclude=tuned)
 
@@ -41,3 +41,17 @@ def test_a_node_reads_its_own_section(tmp_path, key):
 def test_a_bad_file(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("section", "warned"),
+    [
+        ("/**/tip_nod: {ros__parameters: {max_tips: 2, typo: 1}}", True),
+        ("tips: {ros__parameters: {max_tips: 2}}", True),
+        ("camera: {ros__parameters: {device: /dev/video0, exposure: 3}}", False),
+        ("anticipation_node: {ros__parameters: {device: cpu}}", False),
+    ],
+)
+def test_a_section_that_seems_meant_for_the_node_gets_a_warning(tmp_path, capsys, section, warned):
+    assert read(tmp_path, section) == TipSettings()
+    assert ("is ignored; is it meant for 'tip_node'?" in capsys.readouterr().err) == warned

@@ -3,8 +3,11 @@ import numpy as np
 import pytest
 
 from support import media
+from support.bags import raw_image, write_messages
+from support.cameras import PASSWORD, camera
 from support.commands import inside, refusal, rows, succeeds, works
 
+COMPACT = ("--tip-model", "tips")
 HEADERS = {
     "tips.csv": "frame,time,stamp,id,x,y,saliency,uncertainty,measured",
     "tools.csv": "time,stamp,grasper,bipolar,hook,scissors,clipper,irrigator,specimen_bag",
@@ -25,7 +28,8 @@ def table(tmp_path):
 
 def test_a_video_twice_gives_the_same_files(clip, tmp_path):
     for name, start in (("a", succeeds), ("b", works)):
-        assert "60/60" in start("surg-assist", "run", clip, "--out", tmp_path / name).stderr
+        done = start("surg-assist", "run", clip, "--out", tmp_path / name, *COMPACT)
+        assert "60/60" in done.stderr
     for name, header in HEADERS.items():
         text = (tmp_path / "a" / name).read_text()
         assert text.startswith(header)
@@ -40,10 +44,10 @@ def test_a_video_twice_gives_the_same_files(clip, tmp_path):
 def test_a_folder_keeps_its_results_up_to_a_damaged_image(tmp_path):
     for index, image in enumerate(media.pictures(3)):
         cv2.imwrite(str(tmp_path / f"{index}.png"), image)
-    works("surg-assist", "run", tmp_path, "--fps", 2, "--out", tmp_path / "whole")
+    works("surg-assist", "run", tmp_path, "--fps", 2, "--out", tmp_path / "whole", *COMPACT)
     assert {row["time"] for row in rows(tmp_path / "whole/tips.csv")} == {"0", "0.5", "1"}
     (tmp_path / "3.png").write_text("damaged")
-    done = inside("surg-assist", "run", tmp_path, "--fps", 2, "--out", tmp_path / "part")
+    done = inside("surg-assist", "run", tmp_path, "--fps", 2, "--out", tmp_path / "part", *COMPACT)
     assert done.returncode == 2
     assert "3.png" in done.stderr.splitlines()[-1]
     assert rows(tmp_path / "part/tips.csv") == rows(tmp_path / "whole/tips.csv")
@@ -76,10 +80,18 @@ def test_output_is_replaced_only_with_force_and_good_input(table, tmp_path):
         (["--horizon", "-5"], "horizon: Input should be greater than or equal to 10"),
         (["--horizon", "nan"], "horizon"),
         (["--fps", "0"], "--fps"),
+        (["--fps", "nan"], "--fps"),
+        (["--duration", "nan"], "--duration"),
         (["--fusion", "best"], "fusion"),
+        (["--stereo", "both"], "side-by-side"),
+        (["--eye", "right"], "--eye needs --stereo"),
+        (["--bit-depth", "8"], "bit_depth"),
+        (["--image-geometry", "flat"], "rectified"),
+        (["--trigger-threshold-scale", "0"], "trigger_threshold_scale"),
+        (["rtsp://lab:pw@scope.test/a"], "(rtsp://scope.test/a)"),
         (["--tip-model", "nowhere"], "bundle nowhere: no such folder"),
         (["--params", "nowhere.yaml"], "nowhere.yaml: No such file"),
-        (["--out", "/dev/null/out"], "Not a directory"),
+        (["--out", "/dev/null/out", *COMPACT], "Not a directory"),
     ],
 )
 def test_a_mistake_gives_one_line(clip, tmp_path, words, cause):
@@ -94,3 +106,35 @@ def test_one_instruments_triggers_are_set_in_the_parameter_file(table, tmp_path)
     works("surg-assist", "run", table, "--out", tmp_path, "--params", params)
     prepared = {row["instrument"] for row in rows(tmp_path / "triggers.csv") if row["event"] == "1"}
     assert prepared & {"irrigator", "scissors"} == {"irrigator"}
+
+
+def tips_of(folder, frame):
+    return [
+        (float(r["x"]), float(r["y"])) for r in rows(folder / "tips.csv") if r["frame"] == frame
+    ]
+
+
+def test_one_eye_of_a_12_bit_stereo_bag_with_a_bad_message(tmp_path):
+    pictures = [np.hstack([0 * one, one]).astype("<u2") << 4 for one in media.pictures(4)]
+    pictures[1] = pictures[1][:0, :0]
+    images = [raw_image(one, 10**9 + n * 40_000_000, "bgr16") for n, one in enumerate(pictures)]
+    bag = write_messages(tmp_path / "bag", [("/image", image) for image in images])
+    words = ["surg-assist", "run", bag, "--out", tmp_path, *COMPACT]
+    assert "low 12 bits; set bit_depth (--bit-depth)" in refusal(*words)
+    done = works(*words, "--bit-depth", 12, "--stereo", "side-by-side", "--eye", "right")
+    assert "4 frames (3 OK, 1 BAD_INPUT)" in done.stderr
+    assert "warning: frame 1 is left out" in done.stderr
+    assert "1 of its frames could not be used" in (tmp_path / "report.html").read_text()
+    in_the_right_half = np.subtract(tips_of(tmp_path, "3"), [384, 0])
+    assert (media.misses(in_the_right_half, 3) < media.MATCH).all()
+
+
+def test_a_camera_for_a_duration_and_without_its_password(tmp_path):
+    noise = np.random.default_rng(0).integers(0, 256, (8, 216, 384, 3), np.uint8)
+    options = ["--out", tmp_path, "--duration", 0.3, "--no-view-check", *COMPACT]
+    with camera("http", lambda tick: noise[tick % 8]) as server:
+        done = works("surg-assist", "run", server.url, *options)
+    page = (tmp_path / "report.html").read_text()
+    assert " OK)" in done.stderr
+    assert "<h1>http://127.0.0.1:" in page
+    assert PASSWORD not in done.stderr + page

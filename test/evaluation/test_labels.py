@@ -1,9 +1,14 @@
+import json
+import unicodedata
+
+import cv2
 import numpy as np
 import pytest
 
+from support import media
 from surg_assist.errors import InputError
 from surg_assist.evaluation.labelled_frames import labelled_frames
-from surg_assist.evaluation.labels import read_phases
+from surg_assist.evaluation.labels import read_boxes, read_phases
 from surg_assist.evaluation.splits import TEST, VALIDATION, tool_tables
 from surg_assist.evaluation.tip_labels import read_tips
 
@@ -60,3 +65,114 @@ def test_the_splits_share_no_operation(tmp_path):
     sizes = [len(tool_tables(tmp_path, split)) for split in ("train", "validation", "test", "all")]
     assert sizes == [50, 10, 20, 80]
     assert not TEST & VALIDATION
+
+
+@pytest.fixture
+def labelled(tmp_path):
+    """Reads a file that lies beside a.png and a.mp4, both 384x216."""
+    cv2.imwrite(str(tmp_path / "a.png"), np.zeros((216, 384), np.uint8))
+    media.write_video(tmp_path / "a.mp4", [np.zeros((216, 384, 3), np.uint8)])
+
+    def read(name, text):
+        (tmp_path / name).write_text(text)
+        return (read_boxes if name == "boxes.csv" else read_tips)(tmp_path / name)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("a.png,0,10,10\na.png,0,400,10", "line 3: the tip at 400, 10 is outside a.png.*384x216"),
+        ("a.mp4,0,10,300", "line 2: the tip at 10, 300 is outside a.mp4"),
+        ("a.png,0,-9,10", "outside"),
+        ("a.png,0,0.62,0.34\na.png,0,0.5,1", "from 0 to 1, so they are not pixels"),
+        ("\n".join(f"a.png,0,{10 * n}.5,40" for n in range(9)), "percentages and not pixels"),
+    ],
+)
+def test_tips_must_be_pixels_of_their_picture(labelled, rows, cause):
+    with pytest.raises(InputError, match=cause):
+        labelled("tips.csv", f"source,frame,x,y\n{rows}")
+
+
+def test_tips_on_the_edge_are_kept(labelled):
+    (frames,) = labelled("tips.csv", "source,frame,x,y\na.png,0,-0.5,0\na.png,0,384,216").values()
+    assert frames[0].tolist() == [[-0.5, 0], [384, 216]]
+
+
+@pytest.mark.parametrize(
+    ("box", "cause"), [("300,10,500,90", "line 2: .*outside a.png"), (".1,.2,.5,.6", "not pixels")]
+)
+def test_boxes_must_be_too(labelled, box, cause):
+    with pytest.raises(InputError, match=cause):
+        labelled("boxes.csv", f"image,video,tool,xmin,ymin,xmax,ymax\na.png,1,Hook,{box}")
+
+
+def coco(names, second=(240.5, 110.5), boxes=(), width=384):
+    keypoints = {"image_id": 0, "category_id": 0, "keypoints": [240.5, 70.5, 2, *second, 2]}
+    boxed = [{"image_id": 0, "category_id": 1, "bbox": box} for box in boxes]
+    return json.dumps(
+        {
+            "images": [{"id": 0, "file_name": "a.png", "width": width, "height": 216}],
+            "categories": [{"id": 0, "keypoints": names.split()}, {"id": 1}],
+            "annotations": [keypoints, *boxed],
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "tool1_tip tool2_tip",
+        "LeftToolTip RightToolTip",
+        "grasper_tip hook_tip",
+        "tip_instrument_a tip_instrument_b",
+        "tool_left_tip tool_right_tip",
+    ],
+)
+def test_one_annotation_may_hold_two_tools(labelled, names):
+    (frames,) = labelled("a.json", coco(names)).values()
+    assert frames[0].tolist() == [[240, 70], [240, 110]]
+
+
+@pytest.mark.parametrize(
+    "names",
+    ["tip1 tip2", "left_tip right_tip", "grasper_left_tip grasper_right_tip", "JawATip JawBTip"],
+)
+def test_a_tools_jaws_give_their_midpoint(labelled, names):
+    (frames,) = labelled("a.json", coco(names, boxes=[[230, 60, 30, 60]])).values()
+    assert frames[0].tolist() == [[240, 90]]
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"second": (30, 110)}, "tip1 and tip2 seem to be on different tools"),
+        ({"boxes": [[230, 60, 20, 20], [230, 100, 20, 20]]}, "different tools"),
+        ({"width": 768}, "labelled at 768x216, and the file is 384x216"),
+    ],
+)
+def test_keypoints_that_cannot_be_right(labelled, changes, cause):
+    with pytest.raises(InputError, match=cause):
+        labelled("a.json", coco("tip1 tip2", **changes))
+
+
+@pytest.mark.parametrize(("on_disk", "in_file"), [("NFC", "NFD"), ("NFD", "NFC")])
+def test_a_source_is_found_however_its_accents_are_spelt(tips, tmp_path, on_disk, in_file):
+    video = tmp_path / unicodedata.normalize(on_disk, "cholécyst.mp4")
+    video.touch()
+    assert list(tips(unicodedata.normalize(in_file, "cholécyst.mp4,0,5,5"))) == [video]
+
+
+def test_a_labelled_frame_that_is_lost_is_not_passed_over(tmp_path):
+    for number in range(3):
+        cv2.imwrite(str(tmp_path / f"{number}.png"), np.zeros((64, 64), np.uint8))
+    (tmp_path / "1.png").write_bytes(b"")
+    with pytest.raises(InputError, match="labelled frame 1 is damaged"):
+        list(labelled_frames(tmp_path, {1: np.ones((1, 2)), 2: np.ones((1, 2))}))
+
+
+def test_phases_whose_frames_number_the_seconds(tmp_path):
+    (tmp_path / "phase.txt").write_text("Frame,Phase\n" + "".join(f"{n},A\n" for n in range(90)))
+    with pytest.raises(InputError, match="may number seconds"):
+        read_phases(tmp_path / "phase.txt", np.arange(90.0))

@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
+import zstandard
+from rosbags.typesys import Stores
 
 from support import media
-from support.bags import join_bags, write_bag
+from support.bags import join_bags, message, raw_image, store, write_bag, write_messages
 from surg_assist.errors import InputError
-from surg_assist.frames.sources import open_source
+from surg_assist.frames.frame import BadFrame
+from surg_assist.frames.sources import open_source, spread_frames
 
 PICTURES = media.pictures(4)
 
@@ -116,3 +119,72 @@ def test_real_bags_are_read(data, name, topic):
 def test_real_bags_that_cant_be_used_say_why(data, name, topic, cause):
     with pytest.raises(InputError, match=cause):
         list(open_source(data / "bags" / name, topic=topic))
+
+
+def two_parts(tmp_path, storage, suffix):
+    """A folder of parts, with no listing."""
+    folder = tmp_path / "parts"
+    folder.mkdir()
+    for number, name in enumerate(["case_9", "case_10"]):
+        path = tmp_path / (f"{name}.bag" if suffix == "bag" else name)
+        write_bag(path, PICTURES, storage=storage, first=100 + number)
+        part = path if suffix == "bag" else path / f"{name}.{suffix}"
+        part.rename(folder / part.name)
+    return folder
+
+
+def compress(part, share=1.0):
+    data = zstandard.compress(part.read_bytes())
+    part.with_name(f"{part.name}.zstd").write_bytes(data[: int(share * len(data))])
+
+
+def test_the_parts_of_a_split_ros_1_recording(tmp_path):
+    folder = two_parts(tmp_path, None, "bag")
+    check(folder, 8)
+    (folder / "case_10.bag").rename(folder / "case_10.bag.active")
+    check(folder, 8)
+
+
+@pytest.mark.parametrize(("storage", "suffix"), [("MCAP", "mcap"), ("SQLITE3", "db3")])
+def test_compressed_parts_as_a_killed_recorder_leaves_them(tmp_path, storage, suffix):
+    folder = two_parts(tmp_path, storage, suffix)
+    (folder / "metadata.yaml").touch()
+    compress(folder / f"case_9.{suffix}")
+    (folder / f"case_9.{suffix}").unlink()
+    compress(folder / f"case_10.{suffix}", share=0.5)
+    check(folder, 8)
+    check(folder / f"case_9.{suffix}.zstd")
+
+
+def test_compressed_messages_need_no_metadata(tmp_path):
+    (write_bag(tmp_path / "a", PICTURES, compression="MESSAGE") / "metadata.yaml").unlink()
+    check(tmp_path / "a")
+
+
+def test_a_bad_message_is_passed_over_and_keeps_its_number(tmp_path):
+    pictures = [PICTURES[0], np.zeros((0, 0, 3), np.uint8), PICTURES[2]]
+    entries = [("/image", raw_image(one, 5 + index)) for index, one in enumerate(pictures)]
+    source = open_source(write_messages(tmp_path / "a", entries))
+    assert [frame.index for frame in source] == [0, 2]
+    assert list(source.with_bad_frames())[1] == BadFrame(1, "/image: the image is empty")
+    assert [frame.index for frame in spread_frames(source, 3)] == [0, 2]
+
+
+@pytest.mark.parametrize(
+    ("topic", "geometry", "centre"),
+    [
+        ("/scope/image_raw", "auto", 192),
+        ("/scope/image_rect_color", "auto", 150),
+        ("/scope/image_rect_color", "raw", 192),
+        ("/scope/image", "rectified", 150),
+    ],
+)
+def test_the_topics_name_says_whether_it_is_rectified(tmp_path, topic, geometry, centre):
+    k = np.array([300.0, 0, 192, 0, 300, 108, 0, 0, 1])
+    p = np.array([250.0, 0, 150, 0, 0, 250, 108, 0, 0, 0, 1, 0])
+    region = store(Stores.LATEST).types["sensor_msgs/msg/RegionOfInterest"](0, 0, 0, 0, False)
+    lens = ("plumb_bob", np.zeros(5), k, np.eye(3).ravel(), p)
+    info = message("sensor_msgs/msg/CameraInfo", 5, 216, 384, *lens, 0, 0, region)
+    entries = [("/scope/camera_info", info), (topic, raw_image(PICTURES[0], 5))]
+    (frame,) = open_source(write_messages(tmp_path / "a", entries), image_geometry=geometry)
+    assert frame.camera.ray(centre, 108) == pytest.approx((0, 0, 1))

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from surg_assist.errors import InputError
-from surg_assist.frames.decode import decode
+from surg_assist.frames.decode import ImageDecoder, decode
 
 COLOUR = (40, 110, 200)
 FLAT = np.full((64, 64, 3), COLOUR, np.uint8)
@@ -95,3 +95,51 @@ def test_a_huge_png_is_refused_by_its_header(side):
 def test_a_truncated_file_is_refused(suffix, length):
     with pytest.raises(InputError):
         decode(SimpleNamespace(format="", data=cv2.imencode(suffix, FLAT)[1][:length]))
+
+
+@pytest.mark.parametrize("padding", [0, 6])
+@pytest.mark.parametrize("step_counts_both_planes", [False, True])
+@pytest.mark.parametrize("encoding", ["nv12", "nv24"])
+def test_two_planes(encoding, step_counts_both_planes, padding):
+    rows, widths = (32, 1) if encoding == "nv12" else (64, 2)
+    luma = np.pad(np.full((64, 64), 127, np.uint8), ((0, 0), (0, padding)))
+    chroma = np.tile(np.array([84, 172], np.uint8), (rows, 32 * widths))
+    data = luma.tobytes() + np.pad(chroma, ((0, 0), (0, widths * padding))).tobytes()
+    step = len(data) // 64 if step_counts_both_planes else 64 + padding
+    np.testing.assert_allclose(decode(message(FLAT, encoding, data=data, step=step)), FLAT, atol=3)
+
+
+def test_opencvs_own_types():
+    assert (decode(message(FLAT[..., 0], "8UC1")) == COLOUR[0]).all()
+    with_alpha = cv2.cvtColor(FLAT, cv2.COLOR_BGR2BGRA)
+    np.testing.assert_array_equal(decode(message(with_alpha, "8UC4")), FLAT)
+
+
+@pytest.mark.parametrize("bits", [8, 16])
+def test_a_compressed_mosaic_is_in_colour(bits):
+    mosaic = np.tile(np.array([[200, 110], [110, 40]], f"u{bits // 8}") << bits - 8, (32, 32))
+    png = cv2.imencode(".png", mosaic)[1]
+    image = SimpleNamespace(format=f"bayer_rggb{bits}; png compressed ", data=png)
+    np.testing.assert_array_equal(decode(image), FLAT)
+
+
+RAMP = np.tile(np.arange(0, 256, 4, dtype="<u2"), (64, 1))
+
+
+@pytest.mark.parametrize("bits", [10, 12, 14])
+def test_a_sensor_of_fewer_bits_needs_its_setting(bits):
+    pixels = RAMP << bits - 8
+    pixels[0, 0] = 2**bits - 1  # A highlight.
+    with pytest.raises(InputError, match=f"low {bits} bits; set bit_depth .* {bits}"):
+        decode(message(pixels, "mono16"))
+    np.testing.assert_array_equal(decode(message(pixels, "mono16"), bits)[1:, :, 0], RAMP[1:])
+    with pytest.raises(InputError, match=f"uses {bits} bits, and bit_depth is 9"):
+        decode(message(pixels, "mono16"), 9)
+
+
+def test_a_camera_of_16_bits_may_be_dark():
+    noise = np.random.default_rng(0).integers(200, 400, (64, 64)).astype("<u2")
+    assert decode(message(noise, "mono16")).max() == 1
+    decoder = ImageDecoder()
+    decoder.decode(message(RAMP << 8, "mono16"))
+    assert decoder.decode(message(RAMP << 4, "mono16")).max() == 15

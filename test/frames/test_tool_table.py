@@ -1,3 +1,6 @@
+import tracemalloc
+import unicodedata
+
 import numpy as np
 import pytest
 
@@ -63,3 +66,42 @@ def test_another_encoding_and_an_oversized_file(tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "MAX_BYTES", 10)
     with pytest.raises(InputError, match="limit"):
         read(tmp_path, CLEAN)
+
+
+def every(step, rows, header="Frame"):
+    lines = [f"{step * row}\t{row // 100 % 2}\t0\n" for row in range(rows)]
+    return f"{header}\tHook\tSpecimenBag\n" + "".join(lines)
+
+
+@pytest.mark.parametrize(("step", "cause"), [(1, "may number seconds"), (30, "as at 30 fps")])
+def test_a_frame_column_that_may_count_something_else(tmp_path, step, cause):
+    with pytest.raises(InputError, match=f"{cause}.*Frame counts at 25 fps.*Second"):
+        read(tmp_path, every(step, 600))
+
+
+def test_seconds_settle_what_frame_counts(tmp_path):
+    assert read(tmp_path, every(1, 600, "Second")).duration == 600
+    both = "Frame,Second,Hook,SpecimenBag\n0,0,1,0\n1,1,1,0\n2,2,0,1\n"
+    assert read(tmp_path, both).duration == 3
+
+
+def test_a_long_table_takes_little_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "_BLOCK_ROWS", 128)
+    text = every(5, 10_000)
+    tracemalloc.start()
+    table = read(tmp_path, text)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    np.testing.assert_array_equal(table.presence[:, 1], np.arange(2000) // 20 % 2)
+    assert peak < 100 * 10_000  # A list of strings for each row takes over 300 bytes.
+    with pytest.raises(InputError, match="line 8002: hook must be from 0 to 1"):
+        read(tmp_path, text.replace("\n40000\t0", "\n40000\t7"))
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+@pytest.mark.parametrize(
+    ("name", "plain"),
+    [("Pince à préhension", "pince_à_préhension"), ("Nadelhälter", "nadelhälter"), ("कैंची", "कैंची")],
+)
+def test_accents_stay_in_names(form, name, plain):
+    assert tables.snake_case(unicodedata.normalize(form, name)) == plain

@@ -66,6 +66,33 @@ def write_bag(path, pictures, stamps_ns=None, storage="MCAP", compression=None, 
     return path
 
 
+def message(kind, stamp_ns, *fields):
+    """A ROS 2 message that has a header, from its other fields."""
+    types = store(Stores.LATEST).types
+    return types[kind](_header(types, stamp_ns, ros1=False), *fields)
+
+
+def write_messages(path, entries, storage="MCAP"):
+    """A ROS 2 bag of (topic, message) pairs, recorded at 25 a second."""
+    typestore = store(Stores.LATEST)
+    connections = {}
+    with rosbag2.Writer(path, version=9, storage_plugin=rosbag2.StoragePlugin[storage]) as writer:
+        for index, (topic, one) in enumerate(entries):
+            kind = one.__msgtype__
+            if topic not in connections:
+                connections[topic] = writer.add_connection(topic, kind, typestore=typestore)
+            recorded = 100 * 10**9 + index * 40_000_000
+            writer.write(connections[topic], recorded, typestore.serialize_cdr(one, kind))
+    return path
+
+
+def raw_image(picture, stamp_ns, encoding="bgr8"):
+    height, width = picture.shape[:2]
+    data = picture.ravel().view(np.uint8)
+    step = len(data) // max(height, 1)
+    return message("sensor_msgs/msg/Image", stamp_ns, height, width, encoding, 0, step, data)
+
+
 def join_bags(first, second):
     """Make `first` a split bag, with `second`'s file as its next part."""
     metadata, other = (

@@ -36,10 +36,12 @@ def misses(points, index, scale=1.0):
     return np.linalg.norm(found - rendering(index).tips, axis=2).min(axis=0, initial=np.inf)
 
 
-def write_video(path, images, fps=FPS, **options):
+def write_video(path, images, fps=FPS, aspect=None, **options):
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream("mpeg4", rate=fps, bit_rate=3_000_000)
         stream.height, stream.width = images[0].shape[:2]
+        if aspect:
+            stream.codec_context.sample_aspect_ratio = aspect
         for image in images:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="bgr24")))
         container.mux(stream.encode())
