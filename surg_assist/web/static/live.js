@@ -40,6 +40,7 @@ function drawPlayback() {
     setText("pause", playback.paused ? "Play" : "Pause");
     byId("pause").disabled = playback.ended;
     byId("progress").value = playback.progress ?? 0;
+    byId("progress").style.visibility = playback.progress === null ? "hidden" : "";
     drawSpeed(playback.speed);
   }
 }

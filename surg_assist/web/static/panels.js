@@ -31,8 +31,15 @@ function track(forecast, horizon) {
 }
 
 // Times are capped at the horizon, so one that reaches it means "then or later".
+const isCapped = (seconds, horizon) => Math.round(seconds) >= Math.round(horizon);
+
 function capped(seconds, horizon) {
-  return Math.round(seconds) >= Math.round(horizon) ? `${clock(horizon)}+` : clock(seconds);
+  return isCapped(seconds, horizon) ? `${clock(horizon)}+` : clock(seconds);
+}
+
+// Then the expected time is just short of the horizon, and must not read as a countdown.
+function isUnexpected(forecast, horizon) {
+  return forecast.has_distribution && isCapped(forecast.time_lower, horizon);
 }
 
 function spread(forecast, horizon) {
@@ -43,7 +50,8 @@ function spread(forecast, horizon) {
   }
   const lower = capped(forecast.time_lower, horizon);
   const upper = capped(forecast.time_upper, horizon);
-  const interval = element("span", "grow", lower === upper ? lower : `${lower} to ${upper}`);
+  const range = isUnexpected(forecast, horizon) ? "not expected" : `${lower} to ${upper}`;
+  const interval = element("span", "grow", range);
   const aleatoric = doubt("aleatoric", forecast.time_aleatoric_std);
   return element("div", "spread", interval, epistemic, aleatoric);
 }
@@ -54,7 +62,8 @@ function forecastRow(forecast, horizon) {
   if (forecast.state !== "IDLE") {
     headline.append(element("span", "badge", words(forecast.state)));
   }
-  headline.append(element("span", "time", capped(forecast.time_to_use, horizon)));
+  const timeClass = isUnexpected(forecast, horizon) ? "time unexpected" : "time";
+  headline.append(element("span", timeClass, capped(forecast.time_to_use, horizon)));
   const parts = [headline, track(forecast, horizon), spread(forecast, horizon)];
   return element("li", forecast.state, ...parts);
 }

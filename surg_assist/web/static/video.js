@@ -123,6 +123,13 @@ function caption(tip, x, y, place) {
   return shape("text", attributes, text);
 }
 
+// A line with a dark edge, which shows on bright tissue as on dark.
+function outlined(line) {
+  const edge = line.cloneNode();
+  edge.setAttribute("class", "edge");
+  return [edge, line];
+}
+
 function tipMark(tip, place) {
   const [x, y] = place.toScreen(tip.x, tip.y);
   const mark = shape("g", {
@@ -132,9 +139,9 @@ function tipMark(tip, place) {
   });
   if (tip.has_shaft) {
     const [entryX, entryY] = place.toScreen(tip.entry_x, tip.entry_y);
-    mark.append(shape("line", { class: "shaft", x2: entryX - x, y2: entryY - y }));
+    mark.append(...outlined(shape("line", { class: "shaft", x2: entryX - x, y2: entryY - y })));
   }
-  mark.append(ellipse(tip.covariance, place));
+  mark.append(...outlined(ellipse(tip.covariance, place)));
   mark.append(shape("circle", { class: "point", r: 4 }));
   mark.append(caption(tip, x, y, place));
   return mark;
