@@ -17,10 +17,14 @@ if TYPE_CHECKING:
 
 
 class Network(Protocol):
+    """A network on any back end: arrays in, arrays out."""
+
     def __call__(self, *inputs: Array) -> Sequence[Array]: ...
 
 
 class OnnxNetwork:
+    """A bundle's network on ONNX Runtime, on the CPU."""
+
     def __init__(self, bundle: Bundle, name: str, threads: int) -> None:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
@@ -69,7 +73,8 @@ def open_network(
     from surg_assist.runtime.cuda import captured_network
     from surg_assist.runtime.torch_backend import load_weights
 
-    load_weights(module := build(), bundle, name)
+    module = build()
+    load_weights(module, bundle, name)
     return captured_network(module, device, half, constants)
 
 

@@ -7,6 +7,8 @@ import numpy as np
 
 
 class Stopwatch:
+    """Adds the time since the last lap to the stage that is named."""
+
     def __init__(self) -> None:
         self.start()
 

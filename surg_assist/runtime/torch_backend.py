@@ -14,6 +14,8 @@ def load_weights(module: nn.Module, bundle: Bundle, name: str) -> None:
 
 
 class TorchNetwork:
+    """A bundle's network in `module`, called with arrays."""
+
     def __init__(self, module: nn.Module, bundle: Bundle, name: str, device: str) -> None:
         load_weights(module, bundle, name)
         self._module = module.eval().to(device)

@@ -24,6 +24,7 @@ def noise(width, height):
 @example(width=256, height=144)
 @example(width=1920, height=1080)
 @example(width=3840, height=2160)
+@example(width=2049, height=1081)
 def test_resizing_is_opencvs_to_a_grey_level(device, width, height):
     picture = noise(width, height)
     planes = Uploader(device)(picture)

@@ -1,0 +1,79 @@
+"""The pretrained trunk in PyTorch, for CUDA and for the benchmark's baseline.
+
+It computes what `trunk_graph` does, from the same weights.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from surg_assist.runtime.trunk_graph import (
+    EPSILON,
+    GRID,
+    HEADS,
+    PATCH,
+    TAPS,
+    WIDTH,
+    Weights,
+    layer_weights,
+    position_codes,
+)
+
+
+def _load(module: nn.Module, weights: Weights) -> None:
+    tensors = {name: torch.tensor(np.ascontiguousarray(value)) for name, value in weights.items()}
+    module.load_state_dict(tensors, assign=True)
+
+
+class _Layer(nn.Module):
+    def __init__(self, weights: Weights) -> None:
+        super().__init__()
+        with torch.device("meta"):  # Random weights would only be overwritten.
+            self.norm1 = nn.LayerNorm(WIDTH, EPSILON)
+            self.qkv = nn.Linear(WIDTH, 3 * WIDTH)
+            self.attended = nn.Linear(WIDTH, WIDTH)
+            self.norm2 = nn.LayerNorm(WIDTH, EPSILON)
+            self.widen = nn.Linear(WIDTH, 4 * WIDTH)
+            self.narrow = nn.Linear(4 * WIDTH, WIDTH)
+        _load(self, weights)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        """1 x tokens x `WIDTH`, in and out."""
+        joined = self.qkv(self.norm1(tokens)).unflatten(2, (3, HEADS, WIDTH // HEADS))
+        query, key, value = joined.permute(2, 0, 3, 1, 4)  # Each is 1 x heads x tokens x 64.
+        mixed = functional.scaled_dot_product_attention(query, key, value)
+        tokens = tokens + self.attended(mixed.transpose(1, 2).flatten(2))
+        widened = functional.gelu(self.widen(self.norm2(tokens)))
+        narrowed: Tensor = self.narrow(widened)
+        return tokens + narrowed
+
+
+class TorchTrunk(nn.Module):
+    """The layers of DINOv2-small that the general tip model reads."""
+
+    class_token: Tensor
+    codes: Tensor
+
+    def __init__(self, published: Weights) -> None:
+        super().__init__()
+        self.patches = nn.Conv2d(3, WIDTH, PATCH, stride=PATCH)
+        prefix = "embeddings.patch_embeddings.projection"
+        _load(self.patches, {kind: published[f"{prefix}.{kind}"] for kind in ("weight", "bias")})
+        self.register_buffer("class_token", torch.tensor(published["embeddings.cls_token"]))
+        self.register_buffer("codes", torch.tensor(position_codes(published)))
+        self.layers = nn.ModuleList(
+            _Layer(layer_weights(published, index)) for index in range(max(TAPS))
+        )
+
+    def forward(self, image: Tensor) -> Tensor:
+        """From 1 x 3 x 224 x 392, as `trunk_input` makes it, to 1 x 16 x 28 x 1152."""
+        patches = self.patches(image).flatten(2).transpose(1, 2)
+        tokens = torch.cat([self.class_token, patches], dim=1) + self.codes
+        taps = []
+        for number, layer in enumerate(self.layers, start=1):
+            tokens = layer(tokens)
+            if number in TAPS:
+                taps.append(functional.layer_norm(tokens[:, 1:], [WIDTH], eps=EPSILON))
+        columns, rows = GRID
+        return torch.cat(taps, dim=2).reshape(1, rows, columns, -1)
