@@ -1,14 +1,21 @@
 """The benchmark of both pipelines in this process."""
 
 import importlib.util
+import math
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from surg_assist.bench.memory import megabytes
 from surg_assist.bench.plan import Plan
 from surg_assist.bench.timing import time_anticipation, time_tips
+from surg_assist.common import Image
+from surg_assist.runtime.trunk_graph import INPUT_SIZE
+from surg_assist.settings import TipSettings
+from surg_assist.tips.config import IMAGE_SIZE
 from surg_assist.tips.pipeline import TipPipeline
+from surg_assist.tips.selection import FALL_BACK
 
 
 def _hardware(device: str) -> dict[str, Any]:
@@ -21,33 +28,64 @@ def _hardware(device: str) -> dict[str, Any]:
     return {"hardware": f"{names[0]}, {len(names)} cores" if names else "CPU"}
 
 
+def trunk_share(settings: TipSettings, device: str, fps: float) -> float:
+    """The share of frames that the general model's trunk runs on."""
+    if device == "cuda":
+        return 1.0
+    return 1 / max(math.ceil(settings.trunk_interval * fps - 0.1), 1)
+
+
+def _timed_tips(pipeline: TipPipeline, plan: Plan, pictures: list[Image]) -> dict[str, Any]:
+    facts = {"model": pipeline.model, "fusion": pipeline.fusion}
+    unmeasured = {"baseline_p50_ms": None, "floor_ms": None}
+    return facts | time_tips(pipeline, pictures, plan.frames, plan.fps) | unmeasured
+
+
+def _comparison(
+    fast: dict[str, Any], settings: TipSettings, plan: Plan, pictures: list[Image]
+) -> dict[str, Any]:
+    """The baseline and the floor beside the times `fast`. `settings` name a device."""
+    from surg_assist.bench import baseline
+
+    reference = baseline.reference_pipeline(settings)
+    resize = partial(baseline.area_resized, size=INPUT_SIZE if reference.has_mask else IMAGE_SIZE)
+    slow = time_tips(reference, pictures, math.ceil(plan.frames / 3), plan.fps, resize)
+    operations = baseline.operations(settings, trunk_share(settings, settings.device, plan.fps))
+    rate = baseline.matrix_rate(settings.device)
+    return {
+        **{f"baseline_{key}": value for key, value in slow.items() if key.endswith("_ms")},
+        "speed_up": round(slow["p50_ms"] / fast["p50_ms"], 2),
+        "mean_speed_up": round(slow["mean_ms"] / fast["mean_ms"], 2),
+        "gflop": operations / 1e9,
+        "matrix_gflops": round(rate / 1e9, 1),
+        "floor_ms": round(1000 * operations / rate, 4),
+    }
+
+
 def benchmark(plan: Plan) -> dict[str, Any]:
-    """Without PyTorch there is no baseline and no floor."""
-    settings, pictures = plan.tip_settings, plan.pictures()
-    pipeline = TipPipeline(settings)
-    tips = {"model": pipeline.model, "fusion": pipeline.fusion}
+    """`tips` is the model that serves. If that is general by default, `compact_tips` follows.
+
+    Without PyTorch there is no baseline and no floor.
+    """
+    pictures = plan.pictures()
+    pipeline = TipPipeline(plan.tip_settings)
+    settings = plan.tip_settings.model_copy(update={"device": pipeline.device})
     report: dict[str, Any] = {
         "device": pipeline.device,
         "threads": settings.threads,
         "size": f"{plan.width}x{plan.height}",
         "frames": plan.frames,
-        "tips": tips | time_tips(pipeline, pictures, plan.frames, plan.fps),
+        "warnings": pipeline.warnings(),
+        "tips": _timed_tips(pipeline, plan, pictures),
         "anticipation": time_anticipation(plan, pictures),
-        "peak_memory_mb": megabytes("VmHWM"),  # Before the baseline loads PyTorch.
+        "peak_memory_mb": megabytes("VmHWM"),  # Before another model, or PyTorch, is loaded.
         **_hardware(pipeline.device),
     }
-    report["tips"] |= {"baseline_p50_ms": None, "floor_ms": None}
+    timed = {"tips": settings}
+    if pipeline.has_mask and not settings.tip_model:
+        timed["compact_tips"] = settings.model_copy(update={"tip_model": FALL_BACK})
+        report["compact_tips"] = _timed_tips(TipPipeline(timed["compact_tips"]), plan, pictures)
     if importlib.util.find_spec("torch"):
-        from surg_assist.bench import baseline
-
-        reference, count = baseline.reference_pipeline(settings), -(-plan.frames // 3)
-        slow = time_tips(reference, pictures, count, plan.fps, baseline.area_resized)
-        operations, rate = baseline.operations(settings), baseline.matrix_rate(pipeline.device)
-        report["tips"] |= {f"baseline_{key}": slow[key] for key in ("p50_ms", "p95_ms", "p99_ms")}
-        report["tips"] |= {
-            "speed_up": round(slow["p50_ms"] / report["tips"]["p50_ms"], 2),
-            "gflop": operations / 1e9,
-            "matrix_gflops": round(rate / 1e9, 1),
-            "floor_ms": round(1000 * operations / rate, 4),
-        }
+        for key, chosen in timed.items():
+            report[key] |= _comparison(report[key], chosen, plan, pictures)
     return report

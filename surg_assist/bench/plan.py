@@ -18,6 +18,8 @@ _PICTURES = 16
 
 
 class Plan(Validated):
+    """The frames and the settings of a benchmark."""
+
     source: Path | None
     """The simulator, if there is none."""
     width: int
@@ -31,7 +33,7 @@ class Plan(Validated):
         """A short stretch, forwards and then backwards, to be played in a loop."""
         check_size(self.width, self.height)
         source = open_source(self.source) if self.source else SimulatedSource()
-        size = self.width, self.height
+        size = (self.width, self.height)
         pictures = [cv2.resize(frame.image, size) for frame in islice(source, _PICTURES)]
         if len(pictures) < 2:
             raise InputError(f"{self.source} needs two frames or more")

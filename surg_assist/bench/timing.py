@@ -1,5 +1,7 @@
 """Time the pipelines, from a frame in host memory to its result."""
 
+import math
+import statistics
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -17,8 +19,13 @@ _WARM_UP = 5
 
 
 def _timed(
-    process: Callable[[Frame], Any], pictures: list[Image], count: int, fps: float
+    process: Callable[[Frame], Any],
+    pictures: list[Image],
+    count: int,
+    fps: float,
+    paced: bool = False,
 ) -> list[float]:
+    """Milliseconds for each frame. They come back to back, or if `paced` as from a camera."""
     times = []
     for index in range(_WARM_UP + count):
         frame = Frame(pictures[index % len(pictures)], round(index * NANOSECONDS / fps), index)
@@ -27,7 +34,14 @@ def _timed(
         times.append(1000 * (time.perf_counter() - started))
         if not result.status.ok:  # It would have skipped the work.
             raise InputError(f"these frames can't be timed: {result.status.detail}")
+        if paced:
+            time.sleep(max(started + 1 / fps - time.perf_counter(), 0))
     return times[_WARM_UP:]
+
+
+def _summary(milliseconds: list[float]) -> dict[str, float]:
+    """The mean shows work that only some frames wait for, which the median hides."""
+    return percentiles(milliseconds) | {"mean_ms": round(statistics.fmean(milliseconds), 3)}
 
 
 def time_tips(
@@ -37,6 +51,7 @@ def time_tips(
     fps: float,
     prepare: Callable[[Frame], Frame] = lambda frame: frame,
 ) -> dict[str, Any]:
+    """On a GPU, frames come at `fps`, since the flow is measured in the time between them."""
     stages = defaultdict(list)
 
     def process(frame: Frame) -> Any:
@@ -45,12 +60,12 @@ def time_tips(
             stages[stage].append(milliseconds)
         return result
 
-    whole = percentiles(_timed(process, pictures, count, fps))
-    return whole | {"stages": {name: percentiles(ms[_WARM_UP:]) for name, ms in stages.items()}}
+    whole = _summary(_timed(process, pictures, count, fps, paced=pipeline.device == "cuda"))
+    return whole | {"stages": {name: _summary(ms[_WARM_UP:]) for name, ms in stages.items()}}
 
 
 def time_anticipation(plan: Plan, pictures: list[Image]) -> dict[str, Any]:
     """Each frame starts a new second, so each is a whole step."""
     pipeline = AnticipationPipeline(plan.anticipation_settings)
-    times = _timed(pipeline.process, pictures, -(-plan.frames // 3), 1)
-    return {"model": pipeline.model, **percentiles(times)}
+    times = _timed(pipeline.process, pictures, count=math.ceil(plan.frames / 3), fps=1)
+    return {"model": pipeline.model, **_summary(times)}

@@ -25,11 +25,9 @@ Source = Annotated[
 def _plan(source: Path | None, size: str, fps: float, frames: int, **chosen: object) -> Plan:
     if not (sides := re.fullmatch(r"(\d+)[xX×](\d+)", size.strip())):  # noqa: RUF001
         raise InputError(f"--size must be like 1920x1080, not '{size}'")
-    tips, anticipation = (
-        options.settings_from(kind, None, **settings_of(kind, chosen)).model_dump(
-            exclude_unset=True
-        )
-        for kind in (TipSettings, AnticipationSettings)
+    tips = options.settings_from(TipSettings, None, **settings_of(TipSettings, chosen))
+    anticipation = options.settings_from(
+        AnticipationSettings, None, **settings_of(AnticipationSettings, chosen)
     )
     width, height = map(int, sides.groups())
     with blame("bad option"):
@@ -39,8 +37,8 @@ def _plan(source: Path | None, size: str, fps: float, frames: int, **chosen: obj
             height=height,
             fps=fps,
             frames=frames,
-            tips=tips,
-            anticipation=anticipation,
+            tips=tips.model_dump(exclude_unset=True),
+            anticipation=anticipation.model_dump(exclude_unset=True),
         )
 
 
@@ -58,17 +56,23 @@ def _over_dds(plan: Plan) -> dict[str, Any]:
     return {"size": f"{plan.width}x{plan.height}", **json.loads(done.stdout.splitlines()[-1])}
 
 
-def _local_sections(report: dict[str, Any]) -> list[Section]:
-    tips, columns = report["tips"], ("p50_ms", "p95_ms", "p99_ms")
+def _tip_section(tips: dict[str, Any]) -> Section:
+    columns = ("p50_ms", "p95_ms", "p99_ms", "mean_ms")
     rows = [
         *((f"  {stage}", times) for stage, times in tips["stages"].items()),
-        ("whole frame", tips),
+        ("whole frame", {key: tips[key] for key in columns}),
         ("PyTorch loop", {key: tips.get(f"baseline_{key}") for key in columns}),
-        ("arithmetic floor", {"p50_ms": tips["floor_ms"]}),
-        ("anticipation step", report["anticipation"]),
+        ("arithmetic floor", {"mean_ms": tips["floor_ms"]}),
     ]
-    note = f"{tips['speed_up']}x the loop's speed" if "speed_up" in tips else "the loop needs torch"
-    return [Section(f"{tips['model']}, {tips['fusion']}: {note}", rows=rows)]
+    speed_up = tips.get("mean_speed_up")
+    note = f"{speed_up}x the loop's mean speed" if speed_up else "the loop needs torch"
+    return Section(f"{tips['model']}, {tips['fusion']}: {note}", rows=rows)
+
+
+def _local_sections(report: dict[str, Any]) -> list[Section]:
+    tips = [_tip_section(report[key]) for key in ("tips", "compact_tips") if key in report]
+    step = {key: value for key, value in report["anticipation"].items() if key != "model"}
+    return [*tips, Section(report["anticipation"]["model"], rows=[("anticipation step", step)])]
 
 
 def _title(report: dict[str, Any]) -> str:
@@ -108,6 +112,8 @@ def bench(
         horizon=horizon,
     )
     report = _over_dds(plan) if ros else benchmark(plan)
+    for warning in report.get("warnings", []):
+        print(f"warning: {warning}", file=sys.stderr)
     if as_json:
         print(json.dumps(report, indent=2))
     elif ros:
@@ -122,13 +128,15 @@ def soak(
     source: Source = None,
     device: options.Device = None,
     as_json: options.Json = False,
+    tip_model: options.Model = None,
 ) -> None:
     """Run a long operation, time-compressed. Exits with 1 if memory or time per frame grows."""
     from surg_assist.bench import soak as soaking
 
     if not hours > 0:
         raise InputError("--hours must be above 0")
-    report = soaking.soak(_plan(source, "854x480", 25, 1, device=device), hours)
+    plan = _plan(source, "854x480", fps=25, frames=1, device=device, tip_model=tip_model)
+    report = soaking.soak(plan, hours)
     if as_json:
         print(json.dumps(report, indent=2))
     else:
