@@ -73,7 +73,7 @@ def _quantise(weights: Path, target: Path) -> None:
 
 
 def fetch_trunk(source: Path | None = None) -> None:
-    """From the hub, or from the folder `source`. What is in the cache is replaced only when whole."""
+    """From the hub, or from the folder `source`. The cache gets only whole files."""
     folder = trunk.trunk_folder()
     with blame(f"can't write to {folder}"):
         folder.mkdir(parents=True, exist_ok=True)

@@ -34,7 +34,7 @@ class Design:
     port: Floats | None = None
     """The skin of a trocar's sleeve around the shaft, if that reaches into the view."""
     radius: float | None = None
-    """Of a microsurgical shaft, in the scene's units. Others are as near or far as chance has it."""
+    """Of a microsurgical shaft, in the scene's units. Others get a random one."""
     laparoscopic: bool = True
     """False for what is plainly none of the tools of a cholecystectomy."""
 
