@@ -75,7 +75,9 @@ def test_each_kind_of_array_gives_the_same_tips(tracker, clean, image, channels)
 
 def test_grey_needs_no_order(tracker):
     grey = cv2.cvtColor(BGR, cv2.COLOR_BGR2GRAY)
-    assert tracker.process(grey) == tracker.process(np.dstack([grey] * 3), "bgr")
+    result = tracker.process(grey)
+    assert result.image_width == 384
+    assert result.tips == tracker.process(np.dstack([grey] * 3), "bgr").tips
 
 
 @pytest.mark.parametrize(

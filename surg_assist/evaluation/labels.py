@@ -1,6 +1,5 @@
 """Readers for box and phase labels."""
 
-import functools
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection
@@ -12,7 +11,7 @@ import numpy as np
 from surg_assist.common import Floats
 from surg_assist.errors import InputError
 from surg_assist.evaluation.label_checks import box_problem, require_pixels
-from surg_assist.frames.tables import read_table, snake_case
+from surg_assist.frames.tables import read_table
 from surg_assist.frames.tool_table import (
     TABLE_FPS,
     TIME_COLUMN,
@@ -50,7 +49,7 @@ def read_boxes(path: Path) -> list[BoxedImage]:
     if (empty := np.flatnonzero((boxes[:, 2:] <= boxes[:, :2]).any(axis=1))).size:
         raise table.error(int(empty[0]), "xmax and ymax must be above xmin and ymin")
     videos = table.numbers("video", 0, whole=True)
-    tools = [snake_case(tool) for tool in table.text("tool")]
+    tools = table.names("tool")
     rows = defaultdict(list)
     for row, name in enumerate(table.text("image")):
         image = file_in(path.parent, name)
@@ -84,6 +83,5 @@ def read_phases(path: Path, seconds: Floats) -> list[str]:
     if 2 * len(frames) > last_second:
         require_known_rate(table, frames, may_be_seconds=fits_as_seconds)
     rows = np.searchsorted(frames, seconds * TABLE_FPS, side="right") - 1
-    names = table.text("Phase")
-    phase_of = functools.cache(snake_case)
-    return [phase_of(names[max(row, 0)]) for row in rows]
+    names = table.names("Phase")
+    return [names[max(row, 0)] for row in rows]

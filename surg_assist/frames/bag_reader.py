@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -58,8 +58,11 @@ class _WholeBag(Bag):
 
     def records(self, topics: Collection[str]) -> Iterator[Record]:
         connections = [one for one in self._reader.connections if one.topic in topics]
-        for connection, recorded_ns, data in self._reader.messages(connections):
-            yield Record(connection.topic, connection.msgtype, recorded_ns, data)
+        try:
+            for connection, recorded_ns, data in self._reader.messages(connections):
+                yield Record(connection.topic, connection.msgtype, recorded_ns, data)
+        except Exception as error:
+            raise InputError(f"it is damaged ({error})") from error
 
     def _deserialize(self, data: bytes, kind: str) -> Any:
         return self._reader.deserialize(data, kind)
@@ -112,14 +115,23 @@ def _for_rosbags(path: Path, parts: list[Path]) -> list[Path]:
     return parts if needs_no_listing and all(map(_is_whole, parts)) else []
 
 
+def _opened(path: Path, typestore: Typestore, stack: ExitStack) -> Bag:
+    parts = parts_of(path)
+    paths = _for_rosbags(path, parts)
+    if not paths:
+        return _UnfinishedBag(parts, typestore)
+    try:
+        return _WholeBag(stack.enter_context(AnyReader(paths, default_typestore=typestore)))
+    except Exception:
+        # Damage to an index keeps `rosbags` from opening a file whose messages may be sound.
+        if parts and (salvaged := _UnfinishedBag(parts, typestore)).damage:
+            return salvaged
+        raise
+
+
 @contextmanager
 def open_bag(path: Path, typestore: Typestore) -> Iterator[Bag]:
     """`typestore` serves bags that hold no message definitions."""
     # Damage surfaces as any kind of exception.
-    with blame(f"bag {path}", Exception):
-        parts = parts_of(path)
-        if paths := _for_rosbags(path, parts):
-            with AnyReader(paths, default_typestore=typestore) as reader:
-                yield _WholeBag(reader)
-        else:
-            yield _UnfinishedBag(parts, typestore)
+    with blame(f"bag {path}", Exception), ExitStack() as stack:
+        yield _opened(path, typestore, stack)

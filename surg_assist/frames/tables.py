@@ -1,6 +1,7 @@
 """Delimited text tables, as people and spreadsheets save them."""
 
 import csv
+import functools
 import math
 import re
 import unicodedata
@@ -96,6 +97,13 @@ class Table:
 
     def text(self, column: str) -> list[str]:
         return list(self.cells(column))
+
+    def names(self, column: str) -> list[str]:
+        """A column in `snake_case`, in which no cell may be empty."""
+        names = list(map(functools.cache(snake_case), self.cells(column)))
+        if "" in names:
+            raise self.error(names.index(""), f"{column} must be a name, and is empty")
+        return names
 
     def numbers(
         self, column: str, low: float = -np.inf, high: float = np.inf, whole: bool = False

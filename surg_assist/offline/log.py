@@ -73,6 +73,8 @@ class RunLog:
         self.milliseconds: dict[str, Thinned[float]] = defaultdict(partial(Thinned, 4000))
         self.triggers: list[tuple[float, Trigger]] = []
         self.faults: list[Fault] = []
+        self._bad_frames_fault = ""
+        """Bad frames have no times, so their fault lasts until the next good frame."""
 
     @property
     def counts(self) -> str:
@@ -96,9 +98,13 @@ class RunLog:
 
     def add_bad_frame(self, bad: BadFrame) -> None:
         self.outcomes[State.BAD_INPUT.name] += 1
-        self.fault(f"{State.BAD_INPUT.name}: {bad.cause}", self.duration, self.duration)
+        self._bad_frames_fault = f"{State.BAD_INPUT.name}: {bad.cause}"
+        self.fault(self._bad_frames_fault, self.duration, self.duration)
 
     def add_tips(self, time: float, frame: Frame, result: TipResult | None) -> None:
+        if self._bad_frames_fault:
+            self.fault(self._bad_frames_fault, self.duration, time)
+            self._bad_frames_fault = ""
         self.duration = time
         self.outcomes[result.status.state.name if result else "dropped for their stamps"] += 1
         if frame.substituted:

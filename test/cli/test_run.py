@@ -124,7 +124,9 @@ def test_one_eye_of_a_12_bit_stereo_bag_with_a_bad_message(tmp_path):
     done = works(*words, "--bit-depth", 12, "--stereo", "side-by-side", "--eye", "right")
     assert "4 frames (3 OK, 1 BAD_INPUT)" in done.stderr
     assert "warning: frame 1 is left out" in done.stderr
-    assert "1 of its frames could not be used" in (tmp_path / "report.html").read_text()
+    page = (tmp_path / "report.html").read_text()
+    assert "1 of its frames could not be used" in page
+    assert "the image is empty</td><td>0.000</td><td>0.080</td>" in page
     in_the_right_half = np.subtract(tips_of(tmp_path, "3"), [384, 0])
     assert (media.misses(in_the_right_half, 3) < media.MATCH).all()
 

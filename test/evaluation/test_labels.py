@@ -176,3 +176,9 @@ def test_phases_whose_frames_number_the_seconds(tmp_path):
     (tmp_path / "phase.txt").write_text("Frame,Phase\n" + "".join(f"{n},A\n" for n in range(90)))
     with pytest.raises(InputError, match="may number seconds"):
         read_phases(tmp_path / "phase.txt", np.arange(90.0))
+
+
+def test_a_row_of_totals_is_no_box(labelled):
+    text = "image,video,tool,xmin,ymin,xmax,ymax\na.png,1,Hook,5,5,9,9\nTotal,1,,5,5,9,9"
+    with pytest.raises(InputError, match="line 3: tool must be a name"):
+        labelled("boxes.csv", text)

@@ -3,7 +3,7 @@ import pytest
 import zstandard
 from rosbags.typesys import Stores
 
-from support import media
+from support import media, videos
 from support.bags import join_bags, message, raw_image, store, write_bag, write_messages
 from surg_assist.errors import InputError
 from surg_assist.frames.frame import BadFrame
@@ -188,3 +188,16 @@ def test_the_topics_name_says_whether_it_is_rectified(tmp_path, topic, geometry,
     entries = [("/scope/camera_info", info), (topic, raw_image(PICTURES[0], 5))]
     (frame,) = open_source(write_messages(tmp_path / "a", entries), image_geometry=geometry)
     assert frame.camera.ray(centre, 108) == pytest.approx((0, 0, 1))
+
+
+@pytest.mark.parametrize(("storage", "suffix"), [("MCAP", "mcap"), ("SQLITE3", "db3")])
+def test_a_zeroed_stretch_gives_the_frames_before_it(tmp_path, storage, suffix):
+    bag = write_bag(tmp_path / "a", [*map(videos.numbered, range(120))], storage=storage)
+    data = bytearray((bag / f"a.{suffix}").read_bytes())
+    tenth = len(data) // 10
+    data[6 * tenth : 7 * tenth] = bytes(tenth)
+    (bag / f"a.{suffix}").write_bytes(data)
+    frames = []
+    with pytest.raises(InputError, match="damaged"):
+        frames.extend(open_source(bag))
+    assert [videos.number_in(frame.image) for frame in frames[:50]] == list(range(50))

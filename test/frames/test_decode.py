@@ -143,3 +143,9 @@ def test_a_camera_of_16_bits_may_be_dark():
     decoder = ImageDecoder()
     decoder.decode(message(RAMP << 8, "mono16"))
     assert decoder.decode(message(RAMP << 4, "mono16")).max() == 15
+
+
+def test_an_older_transports_order_of_channels():
+    png = cv2.imencode(".png", np.ascontiguousarray(FLAT[..., ::-1]))[1]
+    image = SimpleNamespace(format="rgb8; png compressed rgb8", data=png)
+    np.testing.assert_array_equal(decode(image), FLAT)

@@ -105,3 +105,8 @@ def test_a_long_table_takes_little_memory(tmp_path, monkeypatch):
 )
 def test_accents_stay_in_names(form, name, plain):
     assert tables.snake_case(unicodedata.normalize(form, name)) == plain
+
+
+def test_a_column_of_remarks_is_no_tool(tmp_path):
+    (tmp_path / "a.csv").write_text("Second,Hook,Remarks\n0,1,checked\n1,0,\n")
+    assert read_tool_table(tmp_path / "a.csv").tools == ["hook"]

@@ -205,3 +205,24 @@ def test_shuffled_times_rise_again_in_each_pass_of_a_loop(groups, passes):
     pictures, rising = zip(*with_rising_times(enumerate(looped), lambda: 4), strict=True)
     assert list(pictures) == list(range(len(looped)))
     assert list(rising) == [t - 10**10 * n for n in range(passes) for t in sorted(times)]
+
+
+def test_zeros_inside_one_frame_that_its_decoder_would_accept(made, tmp_path):
+    with av.open(made("libx265.mkv")) as container:
+        keyframe = [packet for packet in container.demux() if packet.is_keyframe][2]
+    data = bytearray(made("libx265.mkv").read_bytes())
+    start = keyframe.pos + keyframe.size - 400
+    data[start : start + 300] = bytes(300)
+    assert 59 in read_damaged(made("libx265.mkv"), data, tmp_path)
+
+
+def test_twelve_bits_in_a_video_of_sixteen(tmp_path):
+    grey = videos.numbered(5)[..., 0]
+    with av.open(tmp_path / "a.mkv", "w") as container:
+        stream = container.add_stream("ffv1", 25, width=96, height=64, pix_fmt="gray16le")
+        frame = av.VideoFrame.from_ndarray(grey.astype(np.uint16) << 4, format="gray16le")
+        container.mux([*stream.encode(frame), *stream.encode()])
+    with pytest.raises(InputError, match="set bit_depth"):
+        list(open_source(tmp_path / "a.mkv"))
+    (frame,) = open_source(tmp_path / "a.mkv", bit_depth=12)
+    np.testing.assert_allclose(frame.image[..., 1], grey, atol=1)

@@ -15,6 +15,12 @@ FIELDS = "int32 width\nint32 height\nstring encoding\nuint64 pts\nuint8 flags\nb
 bags.store(Stores.LATEST).register(
     get_types_from_msg(f"std_msgs/Header header\n{FIELDS}\nuint8[] data", PACKET)
 )
+FOXGLOVE = "foxglove_msgs/msg/CompressedVideo"
+bags.store(Stores.LATEST).register(
+    get_types_from_msg(
+        "builtin_interfaces/Time timestamp\nstring frame_id\nuint8[] data\nstring format", FOXGLOVE
+    )
+)
 
 
 def stamp(number):
@@ -97,3 +103,10 @@ def test_a_subscriber_may_skip_pictures_and_waits_after_a_loss(codec, format):
     assert videos.number_in(decoder.decode(messages[20])) == 20
     with pytest.raises(InputError, match="without those before it"):
         decode(messages[21])
+
+
+def test_foxgloves_video_messages(tmp_path):
+    kind = bags.store(Stores.LATEST).types[FOXGLOVE]
+    images = [compressed(*packet) for packet in videos.packets(25)]
+    messages = [kind(image.header.stamp, "scope", image.data, "h264") for image in images]
+    check(read(tmp_path, messages), range(25))
