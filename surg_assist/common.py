@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 Image = NDArray[Any]
 """uint8, height x width x 3, in BGR order."""
 
-Floats = NDArray[np.floating[Any]]
+Floats = NDArray["np.floating[Any]"]  # Quoted for numpy 1.21.
 Array = NDArray[Any]
 
 
