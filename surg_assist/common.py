@@ -1,6 +1,6 @@
 """Types that every layer shares."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,10 @@ from pydantic import BaseModel, ConfigDict
 Image = NDArray[Any]
 """uint8, height x width x 3, in BGR order."""
 
-Floats = NDArray["np.floating[Any]"]  # Quoted for numpy 1.21.
+if TYPE_CHECKING:
+    Floats = NDArray[np.floating[Any]]
+else:  # numpy 1.21 can't subscript it.
+    Floats = NDArray[np.floating]
 Array = NDArray[Any]
 
 
