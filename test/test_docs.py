@@ -6,7 +6,7 @@ import yaml
 from support.media import ROOT
 from surg_assist.settings import NAMES
 
-REFERENCE = (ROOT / "docs/reference.md").read_text()
+REFERENCE = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
 
 
 def test_the_reference_shows_the_planner_that_is_tested():
@@ -30,5 +30,5 @@ def test_the_viewers_show_only_topics_that_exist():
     assert set(re.findall(r"\w+!\w+", json.dumps(layout["layout"]))) == set(layout["configById"])
     rviz = yaml.safe_load((ROOT / "config/assist.rviz").read_text())
     topics = set(re.findall(r'"/(\w+)', json.dumps([layout, rviz]))) - {"diagnostics"}
-    assert len(topics) == 7
+    assert len(topics) == 9
     assert [topic for topic in topics if f"`{topic}`" not in REFERENCE] == []

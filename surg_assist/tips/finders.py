@@ -122,7 +122,8 @@ class Finder:
             replace(
                 self._detection(tool.peak, maps, where),
                 appearance=_appearance(tool, sight, lit, where),
-                doubtful=tool.peak.height < _CLEAR * self._threshold,
+                strong=tool.score > self._threshold,
+                doubtful=tool.score < _CLEAR * self._threshold,
             )
             for tool in find_tools(maps.saliency, sight, _WEAK * self._threshold, self._most)
         ]

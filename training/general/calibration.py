@@ -77,7 +77,7 @@ def _squared_distances(found: Found, views: ViewSet, threshold: float) -> list[f
     """Of each matched tip from its label, by the peak's own covariance."""
     distances = []
     for index, candidates in enumerate(found):
-        tools = [tool for tool in candidates if tool.peak.height > threshold]
+        tools = [tool for tool in candidates if tool.score > threshold]
         rows, labels, _ = scoring.matched(tools, views, index)
         for row, label in zip(rows, labels, strict=True):
             peak = tools[row].peak

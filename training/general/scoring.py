@@ -73,7 +73,7 @@ def f1_by_threshold(found: Sequence[Sequence[ToolPeak]], views: ViewSet) -> Floa
         tally = BoxTally()
         hits = total = 0
         for index, candidates in enumerate(found):
-            tools = [tool for tool in candidates if tool.peak.height > threshold]
+            tools = [tool for tool in candidates if tool.score > threshold]
             if boxed:
                 tally.add(positions(tools), boxes[index])
             else:
@@ -90,7 +90,7 @@ def naming_accuracy(found: Sequence[Sequence[ToolPeak]], views: ViewSet, thresho
     for index, tools in enumerate(found):
         classes = views.labels["box_tools"][index]
         boxes = _box_extents(views, index)
-        for tool in (tool for tool in tools if tool.peak.height > threshold):
+        for tool in (tool for tool in tools if tool.score > threshold):
             point = tool.peak.position
             inside = ((point >= boxes[:, :2]) & (point <= boxes[:, 2:])).all(axis=1)
             if inside.any():

@@ -31,13 +31,13 @@ heads: {members: 10, projection: 128, width: 32, blocks: 3}
 scout:
   - {steps: 500, batch_size: 16, learning_rate: 0.002, muon_rate: 0.02, weight_decay: 0.05, validate_every: 500}
   - {steps: 1200, batch_size: 16, learning_rate: 0.002, muon_rate: 0.015, weight_decay: 0.05, validate_every: 600}
-image: {steps: 2000, batch_size: 16, learning_rate: 0.002, muon_rate: 0.01, weight_decay: 0.05, validate_every: 500}
+image: {steps: 1500, batch_size: 16, learning_rate: 0.002, muon_rate: 0.02, weight_decay: 0.05, validate_every: 1500}
 flow:
   network:
     members: 10
     member: {stem: 8, blocks: [[16, 16, 1], [32, 16, 2], [48, 16, 2]], decoder: [32, 16]}
-  examples: 2000
+  examples: 1500
   real_share: 0.2
-  schedule: {steps: 1000, batch_size: 16, learning_rate: 0.006, muon_rate: 0.015, weight_decay: 0.05, validate_every: 1000}
-joint: {steps: 500, batch_size: 16, learning_rate: 0.004, muon_rate: 0.006, weight_decay: 0.05, validate_every: 500}
+  schedule: {steps: 800, batch_size: 16, learning_rate: 0.006, muon_rate: 0.015, weight_decay: 0.05, validate_every: 800}
+joint: {steps: 300, batch_size: 16, learning_rate: 0.004, muon_rate: 0.006, weight_decay: 0.05, validate_every: 300}
 joint_views: 300

@@ -1,23 +1,40 @@
 """From the fused saliency and the heads' other maps to one tip for each tool."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from surg_assist.common import Floats
 from surg_assist.tips.general.config import DIRECTIONS, MAP_SIZE
-from surg_assist.tips.general.shafts import along_rays, shaft_direction
+from surg_assist.tips.general.shafts import (
+    along_rays,
+    distance_to_edge,
+    shaft_direction,
+    unit_vectors,
+)
 from surg_assist.tips.peaks import Peak, find_peaks
 from surg_assist.tips.preprocessing import rescale
 
 BIN_ANGLES = np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS
 _ANGLES = np.radians(np.arange(0, 360, 5.0))
-# Distances are in cells of the map, which is 112 wide.
+# Distances are in cells of the map, which is 112 wide. The values are the best on validation data.
 _SEPARATION = 2.5
-_JAW_SPAN = 8.0
+_INSET = 0.8
+"""A peak lies a little ahead of its tool."""
+_JAW_SPAN = 10.0
+_SAME_DIRECTION = np.cos(np.radians(22))
 _SHAFT_REACH = 30.0
-_SAME_DIRECTION = np.cos(np.radians(30))
 _SOLID = 0.6
+_OPEN_JAW_SPAN = 20.0
+_SAME_ENTRY = 9.0
+_SUPPORT_POWER = 0.4
+_SECOND_SHAFT_COVER = 0.75
+_SECOND_SHAFT_CHANCE = 0.1
+_SECOND_SHAFT_LENGTH = 15.0
+_SECOND_TIP_INSET = 3.0
+_SECOND_TIP_SHARE = 0.8
+_CROWDED = 14.0
 
 
 @dataclass(frozen=True)
@@ -43,6 +60,8 @@ class ToolPeak:
     """A peak of the saliency, and what is known of its tool."""
 
     peak: Peak
+    score: float
+    """What thresholds apply to: its height, lowered if no shaft runs from it to the edge."""
     shaft: Floats
     """A unit vector in the map, towards where the tool enters."""
     tools: Floats
@@ -59,39 +78,105 @@ def _mean_at(values: Floats, points: Floats) -> Floats:
     return mean
 
 
-def _describe(peak: Peak, sight: Sight) -> ToolPeak:
-    origin = peak.position
-    if sight.origins is not None:
-        column, row = peak.position.round().astype(int)
-        origin = sight.origins[row, column]
-    chances = _mean_at(sight.directions, origin[None])
-    prior = np.interp(_ANGLES, BIN_ANGLES, chances, period=2 * np.pi)
-    shaft = shaft_direction(sight.mask, peak.position, _ANGLES, prior)
-    working_end = origin + np.arange(0, 12, 2.0)[:, None] * shaft
+def _origin(position: Floats, sight: Sight) -> Floats:
+    if sight.origins is None:
+        return position
+    column, row = position.round().astype(int)
+    origin: Floats = sight.origins[row, column]
+    return origin
+
+
+def _direction_chances(position: Floats, sight: Sight) -> Floats:
+    """For each of `_ANGLES`."""
+    chances = _mean_at(sight.directions, _origin(position, sight)[None])
+    return np.asarray(np.interp(_ANGLES, BIN_ANGLES, chances, period=2 * np.pi))
+
+
+def _cover(mask: Floats, position: Floats, directions: Floats) -> Floats:
+    """How much of each ray to the edge lies on instruments, or just beside them."""
+    lengths = distance_to_edge(position, directions, MAP_SIZE)
+    widened = np.asarray(cv2.dilate(mask, np.ones((3, 3), np.uint8)))
+    cover: Floats = along_rays(widened, position, directions, lengths).mean(axis=1)
+    return cover
+
+
+def _tool(peak: Peak, shaft: Floats, inset: float, sight: Sight) -> ToolPeak:
+    support = float(_cover(sight.mask, peak.position, shaft[None])[0])
+    working_end = _origin(peak.position, sight) + np.arange(0, 12, 2.0)[:, None] * shaft
     looks = _mean_at(sight.looks, working_end)
-    unit_looks = looks / (np.linalg.norm(looks) + 1e-9)
-    return ToolPeak(peak, shaft, _mean_at(sight.tools, working_end), unit_looks)
+    position = np.clip(peak.position + inset * shaft, 0, np.subtract(MAP_SIZE, 1))
+    return ToolPeak(
+        peak=replace(peak, position=position),
+        score=peak.height * support**_SUPPORT_POWER,
+        shaft=shaft,
+        tools=_mean_at(sight.tools, working_end),
+        looks=looks / (np.linalg.norm(looks) + 1e-9),
+    )
+
+
+def _entry(tool: ToolPeak) -> Floats:
+    length = distance_to_edge(tool.peak.position, tool.shaft[None], MAP_SIZE)
+    return tool.peak.position + length * tool.shaft
 
 
 def _same_tool(first: ToolPeak, second: ToolPeak, mask: Floats) -> bool:
-    """Two jaws side by side, or two points on one shaft. Tools that meet come from two sides."""
-    if first.shaft @ second.shaft < _SAME_DIRECTION:
-        return False
+    """Two jaws, or two points on one shaft. Tools that meet come from two sides."""
     offset = second.peak.position - first.peak.position
     distance = float(np.hypot(*offset))
+    alignment = first.shaft @ second.shaft
+    share_an_entry = np.hypot(*(_entry(first) - _entry(second))) < _SAME_ENTRY
+    if share_an_entry and alignment > 0.5 and distance < _OPEN_JAW_SPAN:
+        return True
+    if alignment < _SAME_DIRECTION or distance > _SHAFT_REACH:
+        return False
     if distance < _JAW_SPAN:
         return True
-    if distance > _SHAFT_REACH:
-        return False
     between = along_rays(mask, first.peak.position, offset[None] / distance, np.array([distance]))
     return bool(between.mean() > _SOLID)
 
 
+def _second_shaft(peak: Peak, shaft: Floats, sight: Sight) -> Floats | None:
+    """Another whole shaft that ends at this peak, with a gap between the two."""
+    directions = unit_vectors(_ANGLES)
+    cover = _cover(sight.mask, peak.position, directions)
+    candidates = (
+        (cover > _SECOND_SHAFT_COVER)
+        & (directions @ shaft < _SAME_DIRECTION)
+        & (_direction_chances(peak.position, sight) > _SECOND_SHAFT_CHANCE)
+        & (distance_to_edge(peak.position, directions, MAP_SIZE) > _SECOND_SHAFT_LENGTH)
+    )
+    if not candidates.any():
+        return None
+    other: Floats = directions[np.argmax(cover * candidates)]
+    between = np.minimum(directions @ shaft, directions @ other) >= shaft @ other
+    return other if cover[between].min(initial=1) < 0.6 * _SECOND_SHAFT_COVER else None
+
+
+def _hidden_tool(tool: ToolPeak, others: list[ToolPeak], sight: Sight) -> ToolPeak | None:
+    """Two tips that touch make one peak, but still have two shafts."""
+    if any(np.hypot(*(one.peak.position - tool.peak.position)) < _CROWDED for one in others):
+        return None
+    shaft = _second_shaft(tool.peak, tool.shaft, sight)
+    if shaft is None:
+        return None
+    hidden = _tool(tool.peak, shaft, _SECOND_TIP_INSET, sight)
+    return replace(hidden, score=_SECOND_TIP_SHARE * min(tool.score, hidden.score))
+
+
 def find_tools(saliency: Floats, sight: Sight, threshold: float, most: int) -> list[ToolPeak]:
-    """At most `most` tools whose peaks are above `threshold`, the highest first."""
-    tools: list[ToolPeak] = []
+    """At most `most` tools whose scores are above `threshold`, the highest first."""
+    candidates = []
     for peak in find_peaks(saliency, threshold, 2 * most + 2, separation=_SEPARATION):
-        candidate = _describe(peak, sight)
-        if not any(_same_tool(tool, candidate, sight.mask) for tool in tools):
+        chances = _direction_chances(peak.position, sight)
+        shaft = shaft_direction(sight.mask, peak.position, _ANGLES, chances)
+        candidates.append(_tool(peak, shaft, _INSET, sight))
+    tools: list[ToolPeak] = []
+    for candidate in sorted(candidates, key=lambda tool: -tool.score):
+        is_new = not any(_same_tool(tool, candidate, sight.mask) for tool in tools)
+        if is_new and candidate.score > threshold:
             tools.append(candidate)
-    return tools[:most]
+    for tool in list(tools):
+        hidden = _hidden_tool(tool, [one for one in tools if one is not tool], sight)
+        if hidden and hidden.score > threshold:
+            tools.append(hidden)
+    return sorted(tools, key=lambda tool: -tool.score)[:most]
