@@ -36,6 +36,11 @@ class Rendering:
     designs: Sequence[Design] = ()
 
 
+def _spawned(rng: Generator) -> Generator:
+    """A generator whose draws leave `rng` as it is. `Generator.spawn` needs numpy 1.25."""
+    return np.random.default_rng(rng.bit_generator._seed_seq.spawn(1)[0])  # type: ignore[attr-defined]
+
+
 class Scene:
     """A random operation, which can be rendered at any time."""
 
@@ -88,7 +93,7 @@ class Scene:
                 if rng.random() < 0.5:
                     add_workpiece(rng, self._tissue, tool.tip(0), unit)
         elif not self._eye:
-            self._add_lures(rng.spawn(1)[0])
+            self._add_lures(_spawned(rng))
         self._drags = rng.uniform(0.2, 0.9, instruments) * (rng.random(instruments) < 0.4)
         self._reaches = rng.uniform(15, 60, instruments) * unit
         self._buried = rng.random(instruments) < 0.2
