@@ -37,7 +37,7 @@ def test_the_demo_refuses_a_missing_file():
 
 def test_the_benchmark_over_dds_times_both_nodes():
     words = ["surg-assist", "bench", "--ros", "--json", "--fps", 5, "--frames", 10]
-    report = json.loads(succeeds(*words).stdout)
+    report = json.loads(succeeds(*words, "--tip-model", "tips").stdout)
     for node in (report["tip_node"], report["anticipation_node"]):
         assert 0 < node["p50_ms"] <= node["max_ms"]
         assert 0 < node["answered"] <= 1

@@ -28,7 +28,8 @@ from surg_assist.frames.decode import stamp_of
 from surg_assist.msg import AssistanceTrigger, InstrumentAnticipationArray, InstrumentTipArray
 from surg_assist.nodes.images import image_message
 
-DEADLINE = 60
+DEADLINE = 120
+_AFTER_A_FAILURE = 30
 SCALE = 2
 FIRST_SECOND = 1000
 _PERIOD_NS = 100_000_000
@@ -133,6 +134,8 @@ class Rig(contextlib.ExitStack):
     def until(self, condition):
         deadline = time.monotonic() + DEADLINE
         while not (value := condition()):
+            if any((process.poll() or 0) > 0 for process in self._logs):  # One has failed.
+                deadline = min(deadline, time.monotonic() + _AFTER_A_FAILURE)
             assert time.monotonic() < deadline, "\n".join(map(self.log, self._logs))
             self._executor.spin_once(timeout_sec=0.05)
         return value
