@@ -96,6 +96,6 @@ def camera_of(info: Any, rectified: bool = False) -> Camera | None:
         return None
     if not np.isfinite([*matrix.ravel(), *distortion]).all() or min(matrix.diagonal()) <= 0:
         return None
-    size, matrix = _published(info, matrix)
+    size, published = _published(info, matrix)
     fisheye = info.distortion_model == "equidistant" and not rectified
-    return Camera(size, matrix, distortion, fisheye)
+    return Camera(size, published, distortion, fisheye)

@@ -39,7 +39,7 @@ class Layout:
         self._file.seek(start)
         return self._file.read(min(max(count, 0), _MOST_BYTES_READ))
 
-    def lost_before(self, packet: av.Packet, after_gap: bool) -> bool:
+    def lost_before(self, packet: "av.Packet[VideoStream]", after_gap: bool) -> bool:
         """Call this for each packet in turn. `after_gap` says that its time has jumped ahead."""
         if packet.pos is None or packet.pos < 0:
             return False
@@ -52,10 +52,10 @@ class Layout:
         start = self._position_before  # Near a loss, these formats' positions are only rough.
         return after_gap and _ZEROS in self._bytes(start, position - start + 4 * len(_ZEROS))
 
-    def is_incomplete(self, packet: av.Packet) -> bool:
+    def is_incomplete(self, packet: "av.Packet[VideoStream]") -> bool:
         return bool(packet.is_corrupt)
 
-    def timestamp(self, packet: av.Packet) -> int | None:
+    def timestamp(self, packet: "av.Packet[VideoStream]") -> int | None:
         return packet.pts
 
     def lost_end(self) -> bool:
@@ -95,7 +95,7 @@ class _Avi(Layout):
         self.keeps_time = self._rank is not None
         return last is not None and self._rank is not None and self._rank > last + 1
 
-    def timestamp(self, packet: av.Packet) -> int | None:
+    def timestamp(self, packet: "av.Packet[VideoStream]") -> int | None:
         listed = self._index.get(packet.pos or 0)
         self._timestamp = listed[1] if listed else packet.dts or 0
         return self._timestamp
@@ -187,7 +187,7 @@ class _TransportStream(Layout):
             self._find_unit(position)
         return not self._is_in_step(position) or (after_gap and self._since_miscount < 3)
 
-    def is_incomplete(self, packet: av.Packet) -> bool:
+    def is_incomplete(self, packet: "av.Packet[VideoStream]") -> bool:
         """The counter also starts again where sound files were joined. Then no time is missing."""
         self._since_miscount = 0 if packet.is_corrupt else self._since_miscount + 1
         return False

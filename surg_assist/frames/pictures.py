@@ -15,7 +15,7 @@ class PictureConverter:
 
     def __init__(self, bit_depth: int = 16) -> None:
         self._depth = BitDepth(bit_depth)
-        self._turn: list[int] | None = None
+        self._turn: list[float] = []
         self.transposes = False
         """Whether the width and the height change places."""
 
@@ -29,10 +29,10 @@ class PictureConverter:
         return np.ascontiguousarray(self._upright(picture, image))
 
     def _upright(self, picture: av.VideoFrame, image: Image) -> Image:
-        if self._turn is None:
+        if not self._turn:
             matrix = picture.side_data.get("DISPLAYMATRIX")
             entries = np.frombuffer(bytes(matrix), np.int32).reshape(3, 3) if matrix else np.eye(3)
-            self._turn = entries[:2, :2].ravel().tolist()
+            self._turn = [float(entry) for entry in entries[:2, :2].flat]
         x_from_x, y_from_x, x_from_y, y_from_y = self._turn
         self.transposes = abs(y_from_x) > abs(x_from_x)
         if self.transposes:

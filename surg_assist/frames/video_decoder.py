@@ -20,7 +20,8 @@ _MOST_LOST = 100_000
 """A longer jump in time is itself damage, and no count of lost frames."""
 
 
-class Picture(NamedTuple):
+@dataclass(frozen=True)
+class Picture:
     """One frame of a video. `pixels` is None where damage has spoilt or lost it."""
 
     index: int
@@ -48,7 +49,7 @@ class _Packet(NamedTuple):
         return self.serial >= self.group.first_bad
 
 
-def _holds_zeroed_bytes(packet: av.Packet) -> bool:
+def _holds_zeroed_bytes(packet: "av.Packet[VideoStream]") -> bool:
     """H.264 and H.265 have runs of zeros only as padding before a start code, or at the end."""
     _, found, rest = bytes(packet).partition(bytes(256))
     return bool(found) and rest.lstrip(b"\0")[:1] not in (b"", b"\1")
@@ -88,7 +89,7 @@ class VideoDecoder:
                 if serial in self._packets:
                     self._packets[serial].spoil()
 
-    def _checked_packets(self) -> Iterator[av.Packet]:
+    def _checked_packets(self) -> Iterator["av.Packet[VideoStream]"]:
         """Each packet's `pts` becomes its serial number, by which its picture is known."""
         container = self._stream.container
         assert isinstance(container, InputContainer)
@@ -124,7 +125,7 @@ class VideoDecoder:
         if self.cut_short:
             self._spoil(serial - 1)
 
-    def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+    def _decode(self, packet: "av.Packet[VideoStream] | None") -> list[av.VideoFrame]:
         try:
             return self._stream.codec_context.decode(packet)
         except av.FFmpegError:

@@ -161,7 +161,7 @@ def _beginning(
     items: Iterator[Frame | BadFrame | None], stop: StopRequest | None
 ) -> tuple[list[BadFrame], Frame | None]:
     """The first good frame, and the bad ones before it."""
-    bad = []
+    bad: list[BadFrame] = []
     for item in items:
         if _signal_of(stop):
             return bad, None
