@@ -1,0 +1,89 @@
+"""The frozen trunk's features of the training and validation pictures, computed once."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from surg_assist.common import Image
+from surg_assist.files import replacing
+from surg_assist.frames.stills import read_image
+from surg_assist.scene.classifier import classifier_input
+from surg_assist_training.loop import Run
+from surg_assist_training.scene.network import Trunk
+from surg_assist_training.scene.presentation import crop, present
+from surg_assist_training.scene.recipe import ViewCheckRecipe
+from surg_assist_training.scene.sources import Source, pictures_in
+
+_MOST_PER_TABLE = 80
+_VIEWS_OF_EACH_PHOTOGRAPH = 4
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Pictures x features, for each kind of validation picture."""
+
+    familiar: Tensor
+    other_surgery: dict[str, Tensor]
+    not_surgery: Tensor
+
+
+def _read(paths: Iterable[Path]) -> Iterator[Image]:
+    return map(read_image, paths)
+
+
+class Features:
+    """Each set's are kept in the run's work folder."""
+
+    def __init__(self, trunk: Trunk, recipe: ViewCheckRecipe, run: Run) -> None:
+        self._trunk = trunk.to(run.device).eval()
+        self._recipe = recipe
+        self._run = run
+
+    @torch.no_grad()
+    def _of(self, name: str, pictures: Iterable[Image]) -> Tensor:
+        path = self._run.work / "features" / f"{name}.npy"
+        if not path.exists():
+            rows = []
+            for picture in tqdm(pictures, name, mininterval=10, unit=" pictures"):
+                inputs = classifier_input(picture, self._recipe.network)
+                rows.append(self._trunk(self._run.tensor(inputs[None])).cpu().numpy())
+            with replacing(path) as partial, partial.open("wb") as file:
+                np.save(file, np.concatenate(rows))
+        return self._run.tensor(np.load(path))
+
+    def of_source(self, source: Source) -> Tensor:
+        rng = np.random.default_rng([self._recipe.seed, *source.name.encode()])
+        count = max(2, round(source.share * self._recipe.pictures))
+        return self._of(source.name, (present(rng, source.draw(rng)) for _ in range(count)))
+
+    def _familiar_validation(self) -> Tensor:
+        paths = []
+        for table in self._recipe.boxes:
+            _, images = table.split(self._run.data)
+            paths += [image.path for image in images[:: 1 + len(images) // _MOST_PER_TABLE]]
+        for folder in self._recipe.familiar_validation:
+            paths += pictures_in(self._run.data / folder)
+        return self._of("validation_familiar", _read(paths))
+
+    def _everyday_validation(self) -> Iterator[Image]:
+        rng = np.random.default_rng(self._recipe.seed)
+        for image in _read(pictures_in(self._run.data / self._recipe.everyday / "validation")):
+            yield image
+            for _ in range(_VIEWS_OF_EACH_PHOTOGRAPH):
+                yield present(rng, crop(rng, image, (0.7, 1.2)))
+
+    def validation(self) -> Validation:
+        others = {}
+        for index, (folder, count) in enumerate(self._recipe.other_validation.items()):
+            paths = pictures_in(self._run.data / folder)[:count]
+            others[folder] = self._of(f"validation_other_{index}", _read(paths))
+        return Validation(
+            familiar=self._familiar_validation(),
+            other_surgery=others,
+            not_surgery=self._of("validation_everyday", self._everyday_validation()),
+        )

@@ -1,0 +1,167 @@
+"""Where the view check's training pictures come from, and in what shares."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from surg_assist.common import Image
+from surg_assist.errors import InputError
+from surg_assist.evaluation.patches import tissue_patches
+from surg_assist.frames.frame import resize
+from surg_assist.frames.stills import SUFFIXES, read_image
+from surg_assist.frames.video import VideoSource
+from surg_assist.scene.content import content_box
+from surg_assist.simulation.phantom import add_workpiece, paint_phantom
+from surg_assist.simulation.scene import Scene
+from surg_assist_training.clips import training_clips
+from surg_assist_training.scene.cards import SIZE, card, noise
+from surg_assist_training.scene.presentation import crop
+from surg_assist_training.scene.recipe import ViewCheckRecipe
+
+SURGERY = "surgery"
+_SIMULATED_SIZE = (256, 160)
+_FRAMES_BETWEEN_STILLS = 50
+_DRAPES = np.array([(90, 130, 40), (170, 120, 50), (40, 60, 30), (150, 160, 170), (90, 120, 180)])
+"""Green, blue, dark green, white and skin, in BGR."""
+
+Draw = Callable[[Generator], Image]
+
+
+@dataclass(frozen=True)
+class Source:
+    """One kind of training picture."""
+
+    name: str
+    kind: str
+    """`SURGERY`, or a key of the classifier's `CAUSES`."""
+    share: float
+    draw: Draw
+
+
+def pictures_in(folder: Path) -> list[Path]:
+    paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES)
+    if not paths:
+        raise InputError(f"{folder} holds no pictures")
+    return paths
+
+
+def _crops_of(pictures: Sequence[Path | Image], shares: tuple[float, float]) -> Draw:
+    def draw(rng: Generator) -> Image:
+        picture = pictures[rng.integers(len(pictures))]
+        image = read_image(picture) if isinstance(picture, Path) else picture
+        return crop(rng, content_box(image).of(image), shares)
+
+    return draw
+
+
+def _turned(draw: Draw) -> Draw:
+    """Surgery has no way up."""
+
+    def turned(rng: Generator) -> Image:
+        upright = np.rot90(draw(rng), rng.choice([0, 0, 0, 1, 2, 3]))
+        return resize(np.ascontiguousarray(upright), *SIZE)
+
+    return turned
+
+
+def _clip_stills(folder: Path) -> list[Image]:
+    return [
+        resize(frame.image, *SIZE)
+        for clip in training_clips(folder)
+        for frame in islice(VideoSource(clip), 0, None, _FRAMES_BETWEEN_STILLS)
+    ]
+
+
+def _simulated(
+    patches: Sequence[Image], least_tools: int = 0, dry_lab: bool = False, microscope: bool = False
+) -> Draw:
+    def draw(rng: Generator) -> Image:
+        tools = max(least_tools, int(rng.choice([0, 1, 2, 2, 2, 3])))
+        tissue = patches if rng.random() < 0.5 else ()
+        scene = Scene(rng, _SIMULATED_SIZE, tools, tissue, dry_lab=dry_lab, microscope=microscope)
+        return crop(rng, scene.render(0.0).image, (0.75, 1.1))
+
+    return draw
+
+
+def _bench(textures: Draw) -> Draw:
+    """A dry lab whose surfaces have the grain and the shading of real things."""
+
+    def draw(rng: Generator) -> Image:
+        size = np.array(_SIMULATED_SIZE)
+        phantom = paint_phantom(rng, *_SIMULATED_SIZE, unit=0.7)
+        for _ in range(rng.integers(3)):
+            add_workpiece(rng, phantom, size * rng.uniform(0.3, 0.7, 2), unit=0.7)
+        weight = rng.uniform(0.1, 0.7)
+        texture = resize(textures(rng), *_SIMULATED_SIZE)
+        backdrop = cv2.convertScaleAbs((1 - weight) * phantom + weight * texture)
+        tools = int(rng.integers(1, 4))
+        scene = Scene(rng, _SIMULATED_SIZE, tools, backdrop=backdrop, dry_lab=True)
+        return crop(rng, scene.render(0.0).image, (0.85, 1.1))
+
+    return draw
+
+
+def _draped(field: Draw, folds: Draw) -> Draw:
+    """A wider view, as a microscope or an overhead camera has: a lit field among drapes."""
+
+    def draw(rng: Generator) -> Image:
+        cloth = _DRAPES[rng.integers(len(_DRAPES))] * rng.uniform(0.15, 1.2)
+        shading = 0.4 + folds(rng).mean(axis=2, keepdims=True) / 200
+        zoom = rng.uniform(0.55, 0.95)
+        centre = np.array(SIZE) * rng.uniform(0.42, 0.58, 2)
+        placing = np.column_stack([zoom * np.eye(2), centre - zoom * np.array(SIZE) / 2])
+        picture = cv2.warpAffine(field(rng), placing, SIZE, borderMode=cv2.BORDER_REFLECT)
+        opening = np.zeros(SIZE[::-1], np.float32)
+        extent = zoom * np.array(SIZE) * rng.uniform((0.7, 0.9), (1.1, 1.3))
+        cv2.ellipse(opening, (centre.tolist(), extent.tolist(), rng.normal(0, 15)), (1.0,), -1)
+        softness = int(rng.integers(3, 70))
+        opening = cv2.blur(opening, (softness, softness))[..., None]
+        return cv2.convertScaleAbs(opening * picture + (1 - opening) * shading * cloth)
+
+    return draw
+
+
+def training_sources(recipe: ViewCheckRecipe, data: Path) -> list[Source]:
+    """The first is the recogniser's own kind of scene."""
+    boxed = [image for table in recipe.boxes for image in table.split(data)[0]]
+    familiar: list[Path | Image] = [image.path for image in boxed[::3]]
+    for folder in recipe.stills:
+        familiar += 2 * pictures_in(data / folder)
+    if recipe.clips:
+        familiar += _clip_stills(data / recipe.clips)
+    patches = tissue_patches(np.random.default_rng(recipe.seed), boxed[::10])
+
+    @functools.cache
+    def everyday(name: str) -> list[Path]:
+        return pictures_in(data / recipe.everyday / "train" / name)
+
+    close_ups = _crops_of(everyday("photographs"), (0.08, 0.25))
+    photographs = _crops_of(everyday("photographs"), (0.55, 1.2))
+    tissue = _turned(_crops_of(familiar, (0.3, 0.9)))
+    microscope = _simulated(patches, microscope=True)
+    sources = [
+        Source("familiar", SURGERY, 0.13, _crops_of(familiar, (0.85, 1.2))),
+        Source("close_up", SURGERY, 0.08, tissue),
+        Source("tissue", SURGERY, 0.07, _simulated(patches)),
+        Source("microscope", SURGERY, 0.09, microscope),
+        Source("draped_microscope", SURGERY, 0.07, _draped(microscope, close_ups)),
+        Source("draped_tissue", SURGERY, 0.03, _draped(tissue, close_ups)),
+        Source("dry_lab", SURGERY, 0.07, _simulated(patches, least_tools=1, dry_lab=True)),
+        Source("bench", SURGERY, 0.07, _bench(close_ups)),
+        Source("photographs", "everyday", 0.24, photographs),
+        Source("draped_photographs", "everyday", 0.08, _draped(photographs, close_ups)),
+        Source("people", "everyday", 0.07, _crops_of(everyday("people"), (0.55, 1.2))),
+        Source("screens", "screen", 0.05, _crops_of(everyday("screens"), (0.6, 1.2))),
+        Source("cards", "screen", 0.10, card),
+        Source("noise", "noise", 0.03, noise),
+    ]
+    if others := [path for folder in recipe.other_surgery for path in pictures_in(data / folder)]:
+        sources.append(Source("other_surgery", SURGERY, 0.15, _crops_of(others, (0.6, 1.2))))
+    return sources
