@@ -5,7 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from surg_assist.anticipation.config import RECOGNISER_ARCHITECTURE, RecogniserConfig
+from surg_assist.anticipation.config import (
+    RECOGNISER_ARCHITECTURE,
+    RECOGNISER_PREPROCESSING,
+    RecogniserConfig,
+)
 from surg_assist.anticipation.preprocessing import recogniser_input
 from surg_assist.common import Floats, Image
 from surg_assist.errors import InputError
@@ -17,9 +21,12 @@ if TYPE_CHECKING:
 
 
 class Recogniser:
+    """Gives the probability that a picture shows each tool."""
+
     def __init__(self, path: str, tools: Sequence[str] | None, device: str, threads: int) -> None:
         """Calls give the probabilities of `tools`, in that order, or of all that it knows."""
         bundle = open_bundle(path, "recogniser", RECOGNISER_ARCHITECTURE)
+        bundle.require_preprocessing(RECOGNISER_PREPROCESSING)
         self._config = bundle.config(RecogniserConfig)
         self.tools = list(tools or self._config.tools)
         if missing := [tool for tool in self.tools if tool not in self._config.tools]:

@@ -8,6 +8,8 @@ from torch.nn import functional
 
 
 class Residual(nn.Module):
+    """ResNet's basic block: two convolutions beside a shortcut."""
+
     def __init__(self, inputs: int, outputs: int, stride: int) -> None:
         super().__init__()
         self.conv1 = nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False)
@@ -29,12 +31,14 @@ def _stage(inputs: int, outputs: int, stride: int) -> nn.Sequential:
 
 
 def pool(evidence: Tensor) -> Tensor:
-    """A soft maximum over the map: a tool is present if it is anywhere."""
+    """From batch x tools x rows x columns to batch x tools, by a soft maximum over the map."""
     cells = evidence.flatten(2)
     return torch.logsumexp(cells, dim=2) - math.log(4)  # A tool covers about four cells.
 
 
 class RecogniserNetwork(nn.Module):
+    """From standardised pictures, batch x 3 x height x width, to batch x tools."""
+
     def __init__(self, tools: int) -> None:
         super().__init__()
         self.conv1 = nn.Conv2d(3, 64, 7, 2, 3, bias=False)
@@ -49,8 +53,11 @@ class RecogniserNetwork(nn.Module):
 
     def evidence(self, image: Tensor) -> Tensor:
         """Logits, batch x tools x height/32 x width/32."""
-        x = functional.max_pool2d(functional.relu(self.bn1(self.conv1(image))), 3, 2, 1)
-        logits: Tensor = self.head(self.layer4(self.layer3(self.layer2(self.layer1(x)))))
+        features = functional.relu(self.bn1(self.conv1(image)))
+        features = functional.max_pool2d(features, kernel_size=3, stride=2, padding=1)
+        for stage in (self.layer1, self.layer2, self.layer3, self.layer4):
+            features = stage(features)
+        logits: Tensor = self.head(features)
         return logits
 
     def forward(self, image: Tensor) -> Tensor:

@@ -7,9 +7,11 @@ from surg_assist.common import Array, Floats
 
 def average_precision(present: Array, scores: Floats) -> float:
     """The mean, over frames that show the tool, of the precision at that frame's score."""
-    everything, positives = np.sort(scores), np.sort(scores[present])
+    everything = np.sort(scores)
+    positives = np.sort(scores[present])
     hits = len(positives) - np.searchsorted(positives, positives)
-    return float(np.mean(hits / (len(everything) - np.searchsorted(everything, positives))))
+    alarms = len(everything) - np.searchsorted(everything, positives)
+    return float(np.mean(hits / alarms))
 
 
 def precision_per_tool(tools: list[str], presence: Floats, scores: Floats) -> dict[str, float]:

@@ -31,6 +31,7 @@ def tool_indices(image: BoxedImage, tools: list[str]) -> list[int]:
 
 
 def evaluate_tools(images: list[BoxedImage], recogniser: Recogniser) -> dict[str, Any]:
+    """Score stills with boxes, and count false alarms on crops of their bare tissue."""
     tools = recogniser.tools
     presence = np.zeros((len(images), len(tools)))
     for row, image in zip(presence, images, strict=True):
@@ -45,6 +46,7 @@ def evaluate_tools(images: list[BoxedImage], recogniser: Recogniser) -> dict[str
 
 
 def tool_report(tools: list[str], presence: Floats, scores: Floats) -> dict[str, Any]:
+    """Each tool's precision and error rates, from frames x tools of labels and of probabilities."""
     precisions = precision_per_tool(tools, presence, scores)
     rates = error_rates(tools, presence, scores)
     return {
@@ -61,13 +63,15 @@ def evaluate_tools_in_videos(paths: list[Path], recogniser: Recogniser) -> dict[
     """A frame for each row of each tool table."""
     videos = [video_of(path) for path in paths]
     tables = [read_tool_table(path, recogniser.tools) for path in paths]
-    labels, outputs = [], []
+    labels = []
+    outputs = []
     for video, table in zip(videos, tables, strict=True):
         frames = tqdm(frames_of_table(video, table), video.name, len(table.seconds), unit="s")
         for frame, row in zip(frames, table.presence, strict=False):
             labels.append(row)
             outputs.append(recogniser(frame.image))
-    presence, scores = np.array(labels), np.array(outputs)
+    presence = np.array(labels)
+    scores = np.array(outputs)
     bare = scores[presence.max(axis=1) <= 0.5].max(axis=1) > 0.5
     return {
         "model": recogniser.model,

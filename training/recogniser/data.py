@@ -26,11 +26,15 @@ _CLIP_TIMING_SLACK = 2
 
 @dataclass(frozen=True)
 class Example:
+    """A frame and what is known of its tools."""
+
     source: Image | Path
     """Whole operations stay on disk."""
     presence: Floats
     boxes: list[tuple[int, Floats]] | None
     """Each box with its tool's index; None where only presence is known."""
+    operation: str = ""
+    """The same for all frames of one operation."""
 
     @property
     def image(self) -> Image:
@@ -40,20 +44,22 @@ class Example:
 def boxed_example(boxed: BoxedImage, tools: list[str]) -> Example:
     indices = tool_indices(boxed, tools)
     presence = np.isin(np.arange(len(tools)), indices).astype(np.float32)
-    return Example(read_image(boxed.path), presence, list(zip(indices, boxed.boxes, strict=True)))
+    boxes = list(zip(indices, boxed.boxes, strict=True))
+    return Example(read_image(boxed.path), presence, boxes, operation=f"video{boxed.video:02}")
 
 
 def clip_examples(clips: Path, tables: Path, tools: list[str]) -> list[Example]:
     """Two frames a second. A clip's start is known only roughly, so changes are left out."""
     examples = []
     for clip in training_clips(clips):
-        table = read_tool_table(tables / f"video{operation_number(clip) or 0:02}-tool.txt", tools)
+        operation = f"video{operation_number(clip) or 0:02}"
+        table = read_tool_table(tables / f"{operation}-tool.txt", tools)
         for frame in VideoSource(clip):
             second = first_second(clip) + frame.stamp_ns / NANOSECONDS
             near = table.presence[np.abs(table.seconds - second) <= _CLIP_TIMING_SLACK]
             if frame.index % 12 == 0 and len(near):
                 presence = np.where(np.ptp(near, axis=0) == 0, near[0], UNKNOWN)
-                examples.append(Example(resize(frame.image, 384, 216), presence, None))
+                examples.append(Example(resize(frame.image, 384, 216), presence, None, operation))
     return examples
 
 
@@ -63,7 +69,8 @@ def operation_examples(tables: list[Path], tools: list[str], work: Path) -> list
     for path in tables:
         table = read_tool_table(path, tools)
         cache = CachedFrames(path, table, work, (384, 216))
-        examples += [Example(cache.path(r), table.presence[r], None) for r in range(cache.count)]
+        for row in range(cache.count):
+            examples.append(Example(cache.path(row), table.presence[row], None, path.name))
     return examples
 
 

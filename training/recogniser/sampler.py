@@ -1,6 +1,7 @@
 """Augmented batches for the recogniser."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,6 +15,22 @@ from surg_assist_training.recogniser.data import UNKNOWN, Example
 
 _STRIDE = 32
 _GRAFT_SHARE = 0.4
+_CLOSE_UP_SHARE = 0.1
+
+
+class _Framing(NamedTuple):
+    """How far a view may be zoomed, turned and shifted."""
+
+    zoom: tuple[float, float]
+    degrees: float
+    shift: float
+
+
+_WHOLE = _Framing(zoom=(0.85, 1.05), degrees=15, shift=0.03)
+"""For frames without boxes, whose tools must stay in view."""
+_CLOSE_UP = _Framing(zoom=(1.7, 2.6), degrees=180, shift=0.3)
+"""Many of these show no tool."""
+_FREE = _Framing(zoom=(0.7, 1.5), degrees=45, shift=0.12)
 
 
 @dataclass(frozen=True)
@@ -25,20 +42,45 @@ class _Placed:
     """Of the whole box."""
 
 
-class Sampler:
-    """Rare tools are drawn more often."""
+def _spread_over_operations(present: Array, operations: list[str]) -> Floats:
+    """Examples x tools: weights that favour the operations where a tool has few frames.
 
-    def __init__(self, examples: list[Example], config: RecogniserConfig) -> None:
+    Frames of one operation look alike, so its hundredth teaches less than another's first.
+    """
+    _, operation = np.unique(operations, return_inverse=True)
+    counts = np.zeros((operation.max() + 1, present.shape[1]))
+    np.add.at(counts, operation, present)
+    weights = present / np.sqrt(np.maximum(counts[operation], 1))
+    spread: Floats = weights * present.sum(axis=0) / np.maximum(weights.sum(axis=0), 1e-9)
+    return spread
+
+
+class Sampler:
+    """Draws augmented batches, with rare tools more often."""
+
+    def __init__(
+        self,
+        examples: list[Example],
+        config: RecogniserConfig,
+        balance_operations: bool = False,
+        grey_share: float = 0.0,
+    ) -> None:
         self._examples = examples
         self._size = (config.width, config.height)
+        self._grey_share = grey_share
         present = np.array([example.presence > 0 for example in examples])
         rarity = 1 / np.sqrt(np.maximum(present.sum(axis=0), 1))
+        if balance_operations:
+            present = _spread_over_operations(present, [one.operation for one in examples])
         weights = np.maximum((present * rarity).max(axis=1), rarity.min())
         weights *= [1.0 if example.boxes else 0.5 for example in examples]
         self._chances = weights / weights.sum()
 
     def batch(self, rng: Generator, size: int) -> tuple[Floats, Floats, Floats]:
-        """Inputs, presence targets and targets for the evidence maps."""
+        """Inputs, presence targets and targets for the evidence maps.
+
+        They are size x 3 x height x width, size x tools, and size x tools x height/32 x width/32.
+        """
         views = [self._view(rng) for _ in range(size)]
         inputs, presence, maps = (np.stack(part) for part in zip(*views, strict=True))
         return inputs, presence, maps
@@ -46,13 +88,13 @@ class Sampler:
     def _draw(self, rng: Generator) -> tuple[Example, Image, list[_Placed]]:
         example = self._examples[rng.choice(len(self._examples), p=self._chances)]
         if example.boxes is None:
-            zoom, degrees, shift = (0.85, 1.05), 15, 0.03
-        elif example.boxes and rng.random() < 0.1:  # Close-ups, many of which show no tool.
-            zoom, degrees, shift = (1.7, 2.6), 180, 0.3
+            framing = _WHOLE
+        elif example.boxes and rng.random() < _CLOSE_UP_SHARE:
+            framing = _CLOSE_UP
         else:
-            zoom, degrees, shift = (0.7, 1.5), 45, 0.12
+            framing = _FREE
         image = example.image
-        matrix = random_view(rng, view_box(image), self._size, zoom, degrees, shift)
+        matrix = random_view(rng, view_box(image), self._size, *framing)
         placed = []
         for tool, box in example.boxes or []:
             corners = move_points(box_corners(box), matrix).astype(np.float32)
@@ -68,10 +110,15 @@ class Sampler:
         if rng.random() < _GRAFT_SHARE and (donor := self._draw(rng))[2]:
             _, top, added = donor
             outline = cv2.dilate(added[rng.integers(len(added))].mask, np.ones((15, 15), np.uint8))
-            image, unboxed = graft(image, top, outline), np.where(unboxed == 0, 0, UNKNOWN)
+            image = graft(image, top, outline)
+            unboxed = np.where(unboxed == 0, 0, UNKNOWN)
             placed = [_Placed(one.tool, one.mask * (outline == 0), one.area) for one in placed]
             placed += [_Placed(one.tool, one.mask & outline, one.area) for one in added]
-        return normalise(recolour(rng, image, 1.3)), *self._targets(unboxed, placed)
+        image = recolour(rng, image, 1.3)
+        # Without colour, the network must know a tool by its shape, not by its insulation's blue.
+        if self._grey_share and rng.random() < self._grey_share:
+            image = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
+        return normalise(image), *self._targets(unboxed, placed)
 
     def _targets(self, unboxed: Floats, placed: list[_Placed]) -> tuple[Floats, Floats]:
         cells = [-(-side // _STRIDE) for side in self._size]

@@ -1,13 +1,12 @@
 """Fine-tune an ImageNet ResNet-18 to say which tools a frame shows."""
 
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import torch
-from huggingface_hub import hf_hub_download
 from numpy.random import Generator
-from pydantic import NonNegativeInt, model_validator
-from safetensors.torch import load_file
+from pydantic import Field, NonNegativeInt, model_validator
 from torch import Tensor
 from torch.nn import functional
 
@@ -19,7 +18,7 @@ from surg_assist.anticipation.config import (
 from surg_assist.anticipation.preprocessing import recogniser_input
 from surg_assist.anticipation.recogniser_network import RecogniserNetwork, pool
 from surg_assist.common import Validated
-from surg_assist.errors import blame
+from surg_assist.evaluation.labels import BoxedImage
 from surg_assist.evaluation.splits import tool_tables
 from surg_assist.evaluation.tools import tool_report
 from surg_assist.frames.tool_table import read_tool_table
@@ -30,22 +29,29 @@ from surg_assist_training.optimiser import Schedule
 from surg_assist_training.packing import Graph, Trained
 from surg_assist_training.recogniser.data import (
     UNKNOWN,
+    Example,
     boxed_example,
     clip_examples,
     operation_examples,
     tool_free_examples,
 )
+from surg_assist_training.recogniser.pretrained import load_pretrained
 from surg_assist_training.recogniser.sampler import Sampler
+from surg_assist_training.recogniser.stills import StillData, still_examples
 
 _MOST_VALIDATED = 3000
 
 
 class ClipData(Validated):
+    """Clips of Cholec80 operations, and the folder of those operations' tool tables."""
+
     folder: str
     tool_tables: str
 
 
 class RecogniserRecipe(Validated):
+    """What a recogniser learns from, and for how long."""
+
     model: Literal["recogniser"]
     seed: NonNegativeInt
     network: RecogniserConfig
@@ -54,9 +60,15 @@ class RecogniserRecipe(Validated):
     tool_tables: str | None = None
     """Of whole operations, each with its video."""
     boxes: BoxData | None = None
+    more_boxes: list[BoxData] = Field(default=[])
     clips: ClipData | None = None
+    stills: StillData | None = None
     tool_free: NonNegativeInt = 0
     """How many pictures of bare tissue are added."""
+    balance_operations: bool = False
+    """Whether operations with few frames of a tool are drawn more often."""
+    grey_share: float = Field(default=0.0, ge=0, le=1)
+    """Of the training views, how many lose their colour."""
     schedule: Schedule
 
     @model_validator(mode="after")
@@ -77,35 +89,51 @@ def _initial_network(recipe: RecogniserRecipe, tools: int, run: Run) -> Recognis
     if run.init:
         start_from(run.init, network, "recogniser")
     else:
-        with blame(f"can't load the pretrained model {recipe.pretrained}", Exception):
-            weights = load_file(
-                run.data / recipe.pretrained
-                if recipe.pretrained.endswith(".safetensors")
-                else hf_hub_download(recipe.pretrained, "model.safetensors")
-            )
-            names = [name for name in network.state_dict() if not name.startswith("head.")]
-            network.load_state_dict({name: weights[name] for name in names}, strict=False)
+        load_pretrained(network, recipe.pretrained, run.data)
     return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
 
 
-def train(recipe: RecogniserRecipe, run: Run) -> Trained:
-    tables, held_tables = (
-        tool_tables(run.data / recipe.tool_tables, split) if recipe.tool_tables else []
-        for split in ("train", "validation")
-    )
-    tools = recipe.network.tools or read_tool_table(tables[0]).tools
-    config = recipe.network.model_copy(update={"tools": tools})
-    train_images, validation_images = recipe.boxes.split(run.data) if recipe.boxes else ([], [])
-    examples = [boxed_example(image, tools) for image in train_images]
-    examples += operation_examples(tables, tools, run.work)
+def _boxed_images(recipe: RecogniserRecipe, run: Run) -> tuple[list[BoxedImage], list[BoxedImage]]:
+    """The training frames and the validation frames of every table of boxes."""
+    splits = [boxes.split(run.data) for boxes in [recipe.boxes, *recipe.more_boxes] if boxes]
+    training = [image for images, _ in splits for image in images]
+    validation = [image for _, images in splits for image in images]
+    return training, validation
+
+
+def _tool_tables(recipe: RecogniserRecipe, run: Run, split: str) -> list[Path]:
+    return tool_tables(run.data / recipe.tool_tables, split) if recipe.tool_tables else []
+
+
+def _labelled_examples(
+    recipe: RecogniserRecipe, run: Run, boxed: list[BoxedImage], tools: list[str]
+) -> list[Example]:
+    examples = [boxed_example(image, tools) for image in boxed]
+    examples += operation_examples(_tool_tables(recipe, run, "train"), tools, run.work)
     if clips := recipe.clips:
         examples += clip_examples(run.data / clips.folder, run.data / clips.tool_tables, tools)
+    if recipe.stills:
+        examples += still_examples(recipe.stills, run.data, tools)
+    return examples
+
+
+def _validation_examples(
+    recipe: RecogniserRecipe, run: Run, boxed: list[BoxedImage], tools: list[str]
+) -> list[Example]:
+    examples = [boxed_example(image, tools) for image in boxed]
+    examples += operation_examples(_tool_tables(recipe, run, "validation"), tools, run.work)
+    return examples[:: 1 + len(examples) // _MOST_VALIDATED]
+
+
+def train(recipe: RecogniserRecipe, run: Run) -> Trained:
+    tools = recipe.network.tools or read_tool_table(_tool_tables(recipe, run, "train")[0]).tools
+    config = recipe.network.model_copy(update={"tools": tools})
+    train_images, validation_images = _boxed_images(recipe, run)
+    held_out = _validation_examples(recipe, run, validation_images, tools)
+    examples = _labelled_examples(recipe, run, train_images, tools)
     rng = np.random.default_rng(recipe.seed)
-    bare = tool_free_examples(rng, train_images, len(config.tools), recipe.tool_free)
-    sampler = Sampler(examples + bare, config)
-    held_out = [boxed_example(image, config.tools) for image in validation_images]
-    held_out += operation_examples(held_tables, tools, run.work)
-    held_out = held_out[:: 1 + len(held_out) // _MOST_VALIDATED]
+    bare = tool_free_examples(rng, train_images, len(tools), recipe.tool_free)
+    sampler = Sampler(examples + bare, config, recipe.balance_operations, recipe.grey_share)
     network = _initial_network(recipe, len(tools), run)
     frozen = torch.nn.ModuleList([network.conv1, network.bn1, network.layer1]).requires_grad_(False)
 
@@ -127,11 +155,11 @@ def train(recipe: RecogniserRecipe, run: Run) -> Trained:
     scores = fit(network, loss, validate, recipe.schedule, run, "recogniser", recipe.seed)
     example = {"image": torch.zeros(1, 3, config.height, config.width)}
     return Trained(
-        "recogniser",
-        RECOGNISER_ARCHITECTURE,
-        config,
-        RECOGNISER_PREPROCESSING,
-        {"recogniser": Graph(network, example, ["presence"])},
+        kind="recogniser",
+        architecture=RECOGNISER_ARCHITECTURE,
+        config=config,
+        preprocessing=RECOGNISER_PREPROCESSING,
+        graphs={"recogniser": Graph(network, example, ["presence"])},
         data={
             "boxed_frames": len(train_images),
             "boxed_videos": sorted({image.video for image in train_images}),
