@@ -9,6 +9,8 @@ from PIL import Image
 
 from support import media
 from surg_assist import api
+from surg_assist.frames.arrays import to_bgr
+from surg_assist.frames.bit_depth import BitDepth
 
 BGR = media.rendering(4).image
 RGB = BGR[..., ::-1]
@@ -143,3 +145,7 @@ def test_the_reader_warns_of_what_it_leaves_out(tmp_path):
     np.testing.assert_array_equal(frame.image, BGR)
     with pytest.raises(api.InputError, match="read_presence"):
         api.read("case-tool.txt")
+
+
+def test_a_pipeline_is_never_given_the_callers_own_buffer():
+    assert not np.shares_memory(to_bgr(BGR, "bgr", BitDepth()), BGR)
