@@ -4,7 +4,7 @@ PYTHON ?= python3
 GPU ?= $(shell nvidia-smi --list-gpus 2>/dev/null | grep ^GPU)
 INSTALLED := $(shell find surg_assist training models config examples launch scripts \
 	\( -name __pycache__ -o -name '*.work' \) -prune -o -type f -print)
-PYTEST := python -m pytest --numprocesses 2 --dist loadfile
+PYTEST := python -m pytest -p support.ordering --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 # Without its bytecode kept, each process that the tests start would compile PyTorch again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -35,7 +35,8 @@ test: setup
 
 test-quick: .venv/.dev trunk
 	PATH="$(CURDIR)/.venv/bin:$$PATH" $(PYTEST) -m "not browser and not slow" \
-		--ignore test/nodes --ignore test/training --ignore-glob 'test/web/test_*_page.py' $(ARGS)
+		--ignore test/nodes --ignore test/training --ignore-glob 'test/web/test_*_page.py' \
+		--ignore test/evaluation/test_shipped_models.py $(ARGS)
 
 gpu-check: .venv/.dev trunk
 	@scripts/gpu_check gpu-check.txt

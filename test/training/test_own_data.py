@@ -72,7 +72,7 @@ def test_another_procedure_takes_its_names_from_the_labels(tmp_path):
         "--anticipation-model",
         tmp_path / "a/bundle",
     )
-    works("surg-assist", "run", video, "--out", tmp_path / "out", *models)
+    works("surg-assist", "run", video, "--out", tmp_path / "out", "--tip-model", "tips", *models)
     names = ["stapler_large", "needle_driver"]
     assert list(rows(tmp_path / "out/tools.csv")[0])[2:] == names
     assert [row["instrument"] for row in rows(tmp_path / "out/anticipation.csv")] == names * 12
