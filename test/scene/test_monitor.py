@@ -140,11 +140,16 @@ def test_a_picture_is_found_in_its_canvas(left, top, width, height):
 
 
 @pytest.mark.parametrize(
-    ("folder", "step"),
-    [("endoscapes/test", 8), ("colorectal/test", 8), ("cataract1k/test", 1), ("mitracks", 20)],
+    ("folder", "first", "step"),
+    [
+        ("endoscapes/test", 0, 8),
+        ("colorectal/test", 0, 8),
+        ("cataract1k/test", 0, 1),
+        ("mitracks", 146, 12),  # The first half chose the threshold, which refuses 1% of it.
+    ],
 )
-def test_real_surgery_that_it_never_trained_on_is_ok(monitor, data, folder, step):
-    paths = sorted((data / folder / "images").iterdir())[::step]
+def test_real_surgery_that_it_never_trained_on_is_ok(monitor, data, folder, first, step):
+    paths = sorted((data / folder / "images").iterdir())[first::step]
     refused = [path.name for path in paths if not play(monitor, [read_image(path)])[0].ok]
     assert refused == []
 
