@@ -25,4 +25,5 @@ def fixed_picture(moved: int = 0) -> Image:
     cv2.line(picture, entry, hinge, _SHAFT, thickness=36)
     for jaw_end in ((moved + 335, 150), (moved + 342, 168)):
         cv2.line(picture, hinge, jaw_end, _STEEL, thickness=13)
-    return cv2.GaussianBlur(picture, (0, 0), 1.0)
+    softened: Image = cv2.GaussianBlur(picture, (0, 0), 1.0)
+    return softened

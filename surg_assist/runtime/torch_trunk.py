@@ -45,8 +45,8 @@ class _Layer(nn.Module):
         mixed = functional.scaled_dot_product_attention(query, key, value)
         tokens = tokens + self.attended(mixed.transpose(1, 2).flatten(2))
         widened = functional.gelu(self.widen(self.norm2(tokens)))
-        narrowed: Tensor = self.narrow(widened)
-        return tokens + narrowed
+        updated: Tensor = tokens + self.narrow(widened)
+        return updated
 
 
 class TorchTrunk(nn.Module):
