@@ -84,6 +84,7 @@ def camera_of(info: Any, rectified: bool = False) -> Camera | None:
 
     K and D describe the raw image, and P the `rectified` one.
     """
+    distortion: Floats
     if rectified:
         matrix = _array(info, "p").reshape(3, 4)[:, :3]
         distortion = np.zeros(4)
