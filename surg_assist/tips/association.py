@@ -17,6 +17,8 @@ _NEW = 4.0
 _NEVER = 1e3
 # Distances are shares of the picture's diagonal, and times are seconds.
 _GATE = 0.07
+_LIVE = 0.5
+"""A weak detection continues only a track that was seen within this time."""
 _TOP_SPEED = 0.4
 _ENTRY_SPREAD = 0.13
 _ANGLE_SPREAD = np.radians(25)
@@ -36,6 +38,8 @@ def _appearance_cost(known: Appearance, seen: Appearance, diagonal: float) -> fl
 
 def _cost(track: Track, detection: Detection, time: float, diagonal: float) -> float:
     unseen = time - track.seen
+    if not detection.strong and unseen > _LIVE:
+        return _NEVER
     distance = np.hypot(*(track.predicted(time) - detection.position)) / diagonal
     moved = float(distance / (_GATE + _TOP_SPEED * min(unseen, 0.5)))
     # Charging for staleness keeps a forgotten track from stealing a live one's detection.

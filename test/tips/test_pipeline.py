@@ -13,7 +13,7 @@ from surg_assist.tips.pipeline import TipPipeline
 
 @pytest.fixture
 def pipeline():
-    return TipPipeline(TipSettings(device="cpu"))
+    return TipPipeline(TipSettings(device="cpu", tip_model="tips"))
 
 
 def points(result):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
+from itertools import islice
 from typing import get_args
 
 import numpy as np
@@ -47,8 +48,8 @@ class Sets:
             raise InputError("boxes need frames both in and outside validation_videos")
         self.labels = [file.read(run.data) for file in recipe.tips]
         self.held_out = {file.file: file.read(run.data) for file in recipe.validation.tips}
-        for name, count in recipe.validation.first.items():
-            self.held_out[name] = dict(list(self.held_out.get(name, {}).items())[:count])
+        for name, labels in self.held_out.items():
+            self.held_out[name] = dict(islice(labels.items(), recipe.validation.first.get(name)))
         self._refuse_overlap()
 
     def _refuse_overlap(self) -> None:

@@ -4,10 +4,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
-import cv2
-
-from surg_assist.common import Array, Image
-from surg_assist.tips.general.carrying import Carrier
+from surg_assist.common import Image
+from surg_assist.tips.general.carrying import Carrier, Glimpse
 from surg_assist.tips.general.detection import Sight
 
 _LONGEST_STEP = 0.35
@@ -19,7 +17,7 @@ _JITTER = 0.005
 class _Pending:
     sight: "Future[Sight]"
     time: float
-    greys: list[Array]
+    frames: list[Glimpse]
     """The keyframe, and each frame since."""
 
 
@@ -43,32 +41,32 @@ class Keyframes:
         self._time = 0.0
 
     def _take_up(self, pending: _Pending) -> Carrier:
-        carrier = Carrier(pending.sight.result(), pending.greys[0])
-        for grey in pending.greys[1:]:
-            carrier.follow(grey)
+        carrier = Carrier(pending.sight.result(), pending.frames[0])
+        for frame in pending.frames[1:]:
+            carrier.follow(frame)
         return carrier
 
     def update(self, picture: Image, time: float) -> Sight:
         """`picture` has the trunk's size."""
         if self._interval == 0:
             return self._look(picture)
-        grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+        frame = Glimpse(picture)
         carrier = self._carrier
-        if carrier and (time - self._time > _LONGEST_STEP or carrier.is_cut(grey)):
+        if carrier and (time - self._time > _LONGEST_STEP or frame.is_cut_from(carrier.last)):
             carrier = None
         pending = self._pending
         self.reset()  # After an error, the next frame starts afresh.
         if carrier is None:
-            carrier = Carrier(self._look(picture), grey)
+            carrier = Carrier(self._look(picture), frame)
             pending = None
         elif pending and time - pending.time < self._interval - _JITTER:
-            pending.greys.append(grey)
-            carrier.follow(grey)
+            pending.frames.append(frame)
+            carrier.follow(frame)
         else:
             if pending:
                 carrier = self._take_up(pending)
-            pending = _Pending(self._worker.submit(self._look, picture), time, [grey])
-            carrier.follow(grey)
+            pending = _Pending(self._worker.submit(self._look, picture), time, [frame])
+            carrier.follow(frame)
         self._carrier = carrier
         self._pending = pending
         self._time = time
