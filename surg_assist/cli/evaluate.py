@@ -68,13 +68,7 @@ def anticipation(
         "scissors",
         "clipper",
     ),
-    phases: Annotated[
-        Path | None, Option(help="The phase tables' folder, if not phase_annotations or DATA's.")
-    ] = None,
     horizon: options.Horizon = None,
-    trigger_threshold_scale: Annotated[
-        float | None, Option(help="Multiplies the bundle's trigger thresholds.")
-    ] = None,
     anticipation_model: options.Model = None,
     recogniser_model: options.Model = None,
     device: options.Device = None,
@@ -82,6 +76,10 @@ def anticipation(
     as_json: options.Json = False,
     out: Out = None,
     force: options.Force = False,
+    phases: Annotated[
+        Path | None, Option(help="The phase tables' folder, if not phase_annotations or DATA's.")
+    ] = None,
+    trigger_threshold_scale: options.TriggerThresholdScale = None,
 ) -> None:
     """Errors, uncertainty, calibration, triggers and workflow; by default from the tool labels."""
     output = Output(as_json, out, force)

@@ -26,7 +26,8 @@ class Rates(BaseModel):
 
 
 def error_rates(tools: list[str], presence: Floats, scores: Floats) -> dict[str, Rates]:
-    wrong, present = (scores > 0.5) != (presence > 0.5), presence > 0.5
+    present = presence > 0.5
+    wrong = (scores > 0.5) != present
 
     def share(column: int, rows: Array) -> float | None:
         return round(float(wrong[rows, column].mean()), 4) if rows.any() else None

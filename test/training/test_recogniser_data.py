@@ -34,8 +34,9 @@ def test_stills_teach_their_named_tool_or_that_there_is_none(tmp_path):
         still_examples(stills, tmp_path, TOOLS)
 
 
-@pytest.mark.parametrize(("balanced", "share"), [(False, 1 / 17), (True, 1 / 5)])
+@pytest.mark.parametrize(("balanced", "share"), [(False, 1 / 17), (True, 3.4 / 19.4)])
 def test_an_operation_with_few_frames_can_be_drawn_more_often(balanced, share):
+    """Balancing gives the lone frame a fifth of 17, and no frame weighs less than 1."""
     picture = np.full((64, 64, 3), 100, np.uint8)
     examples = [Example(picture, np.array([1.0, 0, 0]), None, "long")] * 16
     examples.append(Example(picture, np.array([1.0, UNKNOWN, 0]), None, "short"))

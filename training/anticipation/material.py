@@ -81,7 +81,8 @@ class Material:
             )
             self.operations.append(data.operation_of(table, instruments, phases))
         self.config = HazardConfig(
-            **recipe.network.model_dump() | {"instruments": instruments},
+            **recipe.network.model_dump(exclude={"instruments"}),
+            instruments=instruments,
             tools=tools,
             prior=_prior(self.operations, recipe.network.bin_edges),
         )

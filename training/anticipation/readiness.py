@@ -14,9 +14,8 @@ from surg_assist.evaluation.anticipation.trigger_scores import SOONEST, hours_of
 from surg_assist.settings import TriggerChanges, TriggerRule
 
 _LEVELS = [0.04, 0.05, 0.065, 0.08, 0.1, 0.125, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.6, 0.7]
-_CANCEL_PRICES = np.geomspace(0.01, 10, 40)
-_WAITING_PRICES = np.geomspace(1e-5, 0.1, 50)
-"""Of a cancel, and of a second of waiting, counted in uses that the triggers were ready for."""
+_STEPS = 200
+"""Each limit is shared out among the instruments in this many parts."""
 
 
 class ReadinessGoal(Validated):
@@ -26,8 +25,8 @@ class ReadinessGoal(Validated):
     """Over all instruments."""
     waiting: float = Field(gt=0, le=1)
     """The share of an instrument's time in `PREPARING`, on average."""
-    lead_times: list[PositiveFloat] = Field(default=[30.0, 60.0, 120.0], min_length=1)
-    close_shares: list[float] = Field(default=[0.1, 0.25, 0.5], min_length=1)
+    lead_times: list[PositiveFloat] = Field(default=[15.0, 30.0, 60.0, 120.0], min_length=1)
+    close_shares: list[float] = Field(default=[0.05, 0.1, 0.25], min_length=1)
     """Of `open`."""
     release: float = Field(default=20.0, ge=1, le=3600)
     worth: dict[str, PositiveFloat] = Field(default={})
@@ -81,20 +80,32 @@ def _chances(timeline: Timeline, goal: ReadinessGoal, column: int, lead_time: fl
     return timeline.columns["p_within"][:, column, position]
 
 
-def _choose(outcomes: Floats, most_cancels: float, most_waiting: float) -> Array:
+def _choose(outcomes: Floats, most_cancels: float, most_waiting: float) -> list[int]:
     """An index for each instrument, from instruments x candidates x (gain, cancels, waiting).
 
-    All instruments pay the same prices, and the prices that gain the most within the limits win.
-    Where none keeps within them, those that overstep them least do.
+    It is a knapsack with two limits. Where the first candidates overstep one, that is raised.
     """
-    instruments = np.arange(len(outcomes))
-    options = []
-    for cancel_price, waiting_price in product(_CANCEL_PRICES, _WAITING_PRICES):
-        chosen = (outcomes @ [1, -cancel_price, -waiting_price]).argmax(axis=1)
-        gain, cancels, waiting = outcomes[instruments, chosen].sum(axis=0)
-        excess = max(cancels / most_cancels, waiting / most_waiting, 1)
-        options.append((excess, -gain, cancels, chosen.tolist()))
-    return np.array(min(options)[-1])
+    limits = np.maximum([most_cancels, most_waiting], outcomes[:, 0, 1:].sum(axis=0))
+    costs = np.ceil(outcomes[..., 1:] * _STEPS / limits).astype(int)
+    room = np.maximum(_STEPS, costs[:, 0].sum(axis=0))
+    # The most that the instruments so far can gain, for each amount of room that they are given.
+    best = np.zeros(room + 1)
+    picks = []
+    for gains, own_costs in zip(outcomes[..., 0], costs, strict=True):
+        before = best
+        best = np.full_like(before, -np.inf)
+        pick = np.zeros(best.shape, int)
+        for index in np.flatnonzero((own_costs <= room).all(axis=1)):
+            shift = [(cost, 0) for cost in own_costs[index]]
+            rest = np.pad(before, shift, constant_values=-np.inf)[: room[0] + 1, : room[1] + 1]
+            pick[gains[index] + rest > best] = index
+            best = np.maximum(best, gains[index] + rest)
+        picks.append(pick)
+    chosen: list[int] = []
+    for pick, own_costs in zip(picks[::-1], costs[::-1], strict=True):
+        chosen.insert(0, int(pick[tuple(room)]))
+        room = room - own_costs[chosen[0]]
+    return chosen
 
 
 def tune(timelines: Sequence[Timeline], goal: ReadinessGoal) -> dict[str, TriggerChanges]:

@@ -101,7 +101,7 @@ class _Trainer:
     def _masks(self, rng: Generator, each: int) -> Tensor:
         """Layers x members x `each` x hidden."""
         masks = dropout_masks(rng, self.config, self.config.members * each)
-        return self._run.tensor(masks).unflatten(1, (self.config.members, each))
+        return torch.unflatten(self._run.tensor(masks), 1, (self.config.members, each))
 
     @torch.no_grad()
     def timeline(self, network: WorkflowNetwork, index: int) -> Timeline:
@@ -109,7 +109,7 @@ class _Trainer:
         config = self.config
         features = self._run.tensor(self._material.features[index]).expand(config.members, -1, -1)
         masks = self._masks(np.random.default_rng(0), config.samples // config.members)
-        hidden = [network.hidden(features, one) for one in masks.split(1, dim=2)]
+        hidden = [network.hidden(features, one) for one in torch.split(masks, 1, dim=2)]
         logits = torch.cat([network.hazard_logits(one) for one in hidden])
         truth = self._material.tables[index].only(config.instruments)
         samples = with_known_presence(log_chances_of(logits).exp().cpu().numpy(), truth.presence)

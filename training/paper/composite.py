@@ -19,8 +19,12 @@ _VARIANTS = 2
 
 
 class Compositor:
+    """Gives a real frame, or a pasted one, for any set of tools."""
+
     def __init__(self, images: list[BoxedImage], tools: list[str], size: tuple[int, int]) -> None:
-        self._tools, self._size, self._rng = tools, size, np.random.default_rng(0)
+        self._tools = tools
+        self._size = size
+        self._rng = np.random.default_rng(0)
         self._boxes: dict[int, list[tuple[BoxedImage, Floats]]] = {}
         showing: dict[frozenset[int], list[BoxedImage]] = {}
         for image in images:
@@ -52,7 +56,8 @@ class Compositor:
 
     def frames(self, presence: Floats, seed: list[int]) -> Array:
         """One for each row of `presence`."""
-        rng, pictures = np.random.default_rng(seed), []
+        rng = np.random.default_rng(seed)
+        pictures = []
         for row in presence:
             shown = frozenset(np.flatnonzero(row > 0.5).tolist())
             if shown not in self._pools:

@@ -17,6 +17,8 @@ from surg_assist_training.paper.composite import Compositor
 
 @dataclass(frozen=True)
 class Sequence:
+    """One operation: its labels, and a way to read any range of its frames."""
+
     table: ToolTable
     """Of the instruments alone."""
     remaining: Floats

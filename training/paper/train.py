@@ -79,7 +79,9 @@ class _Learner(nn.Module):
         phases: list[list[str]],
     ) -> None:
         super().__init__()
-        self._recipe, self._run, self._operations = recipe, run, operations
+        self._recipe = recipe
+        self._run = run
+        self._operations = operations
         self.network = PaperNetwork(recipe.network)
         names = sorted({name for operation in phases for name in operation})
         self._phases = [np.searchsorted(names, operation) for operation in phases]
@@ -91,7 +93,8 @@ class _Learner(nn.Module):
         self.updates_per_epoch = sum(map(len, self._starts))
 
     def _chunk_loss(self, index: int, rows: range, hidden: Tensor) -> Tensor:
-        recipe, run = self._recipe, self._run
+        recipe = self._recipe
+        run = self._run
         remaining = run.tensor(self._operations[index].remaining[rows].astype(np.float32))
         loss = anticipation_loss(
             *self.network.heads(hidden), remaining, recipe.network.horizon, recipe.class_weight
@@ -103,13 +106,15 @@ class _Learner(nn.Module):
 
     def loss(self, _: Generator) -> Tensor:
         """Gradients add up over the chunks, of which only one is in memory at a time."""
-        recipe, (epoch, position) = self._recipe, divmod(int(self.updates), self.updates_per_epoch)
+        recipe = self._recipe
+        epoch, position = divmod(int(self.updates), self.updates_per_epoch)
         self.updates += 1
         seed = [recipe.seed, epoch, rank()]
         order = np.random.default_rng(seed).permutation(len(self._operations)).tolist()
         index, first = [(i, start) for i in order for start in self._starts[i]][position]
         drawn = draw_masks(np.random.default_rng([*seed, index]), recipe.network, 1)
-        masks, loss = [*map(self._run.tensor, drawn)], None
+        masks = [self._run.tensor(mask) for mask in drawn]
+        loss = None
         if first == 0:
             self.state = torch.zeros_like(self.state)
         chunks = self._operations[index].chunks(first, recipe.chunk, recipe.chunks_per_update)
@@ -117,7 +122,8 @@ class _Learner(nn.Module):
             if loss is not None:
                 torch.autograd.backward(loss)
             hidden, state = self.network.sequence(self._run.tensor(frames), self.state, masks)
-            self.state, loss = state.detach().float(), self._chunk_loss(index, rows, hidden)
+            self.state = state.detach().float()
+            loss = self._chunk_loss(index, rows, hidden)
         assert loss is not None
         return loss
 
@@ -128,7 +134,8 @@ def predict(network: PaperNetwork, config: PaperConfig, one: data.Sequence, run:
     states = [run.tensor(np.zeros((2, 1, config.lstm), np.float32))] * config.samples
     means = []
     for _, frames in one.chunks(0, 128, len(one.remaining)):
-        inputs, shares = run.tensor(frames), []
+        inputs = run.tensor(frames)
+        shares = []
         for sample, state in enumerate(states):
             own = [mask[sample : sample + 1] for mask in masks]
             hidden, states[sample] = network.sequence(inputs, state, own)
@@ -142,16 +149,19 @@ def _sequences(recipe: PaperRecipe, run: Run, paths: list[Path]) -> list[data.Se
     config = recipe.network
     if recipe.composite is None:
         return [data.from_video(path, config, run.work) for path in paths]
-    tools, frames = read_tool_table(paths[0]).tools, recipe.composite.split(run.data)[0]
+    tools = read_tool_table(paths[0]).tools
+    frames = recipe.composite.split(run.data)[0]
     compositor = Compositor(frames, tools, (config.width, config.height))
     return [data.composited(path, config, tools, compositor, recipe.speed_up) for path in paths]
 
 
 def train(recipe: PaperRecipe, run: Run) -> Trained:
-    config, folder = recipe.network, run.data / recipe.tool_tables
+    config = recipe.network
+    folder = run.data / recipe.tool_tables
     paths = tool_tables(folder, "train")
     sequences = _sequences(recipe, run, paths + tool_tables(folder, "validation"))
-    operations, held_out = sequences[: len(paths)], sequences[len(paths) :]
+    operations = sequences[: len(paths)]
+    held_out = sequences[len(paths) :]
     phases = [
         read_phases(phase_table(path, run.data / recipe.phase_tables), operation.table.seconds)
         for path, operation in zip(paths, operations, strict=True)
@@ -172,11 +182,13 @@ def train(recipe: PaperRecipe, run: Run) -> Trained:
             ],
             "never_wMAE": [np.full_like(one.remaining, config.horizon) for one in held_out],
         }
-        truths, scores = [one.remaining for one in held_out], dict[str, float]()
+        truths = [one.remaining for one in held_out]
+        scores = {}
         for name, predicted in times.items():
             pairs = list(zip(predicted, truths, strict=True))
             error = errors_per_instrument(config.instruments, pairs, config.horizon)["mean"]["wMAE"]
-            scores |= {} if error is None else {name: error}
+            if error is not None:
+                scores[name] = error
         return scores
 
     steps = math.ceil(recipe.epochs * learner.updates_per_epoch / world_size())
@@ -194,11 +206,11 @@ def train(recipe: PaperRecipe, run: Run) -> Trained:
         "state": torch.zeros(2, config.samples, config.lstm),
     } | {f"mask_{i}": torch.ones(config.samples, *s) for i, s in enumerate(config.mask_shapes())}
     return Trained(
-        "anticipation",
-        ARCHITECTURE,
-        config,
-        PREPROCESSING,
-        {ARCHITECTURE: Graph(learner.network, example, ["times", "classes", "next_state"])},
+        kind="anticipation",
+        architecture=ARCHITECTURE,
+        config=config,
+        preprocessing=PREPROCESSING,
+        graphs={ARCHITECTURE: Graph(learner.network, example, ["times", "classes", "next_state"])},
         data={"operations": len(operations), "composited": recipe.composite is not None},
         validation={"operations": len(held_out), **scores},
     )

@@ -3,6 +3,7 @@
 There is no batch norm: over a chunk of frames it would let the future leak in.
 """
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -18,16 +19,27 @@ def average_pool(x: Tensor) -> Tensor:
     """`adaptive_avg_pool2d` to 6x6, which ONNX has only for sizes that 6 divides."""
     for axis in (2, 3):
         size = int(x.shape[axis])
-        spans = [(i * size // _POOLED, -(-(i + 1) * size // _POOLED)) for i in range(_POOLED)]
-        x = torch.stack([x.narrow(axis, a, b - a).mean(axis) for a, b in spans], axis)
+        means = []
+        for cell in range(_POOLED):
+            start = cell * size // _POOLED
+            end = math.ceil((cell + 1) * size / _POOLED)
+            means.append(x.narrow(axis, start, end - start).mean(axis))
+        x = torch.stack(means, axis)
     return x
 
 
 class PaperNetwork(nn.Module):
+    """From frames x 3 x height x width, and a state of 2 x samples x lstm, to each use."""
+
     def __init__(self, config: PaperConfig) -> None:
         super().__init__()
-        widths = zip([3, *config.channels], config.channels, CONVOLUTIONS, strict=False)
-        self.convolutions = nn.ModuleList(nn.Conv2d(a, b, *shape[:3]) for a, b, shape in widths)
+        inputs = [3, *config.channels[:-1]]
+        self.convolutions = nn.ModuleList(
+            nn.Conv2d(before, after, kernel, stride, padding)
+            for before, after, (kernel, stride, padding, _) in zip(
+                inputs, config.channels, CONVOLUTIONS, strict=True
+            )
+        )
         self.dense = nn.Linear(config.channels[-1] * _POOLED**2, config.dense)
         self.from_input = nn.Linear(config.dense, 4 * config.lstm)
         self.from_hidden = nn.Linear(config.lstm, 4 * config.lstm, bias=False)
@@ -38,9 +50,9 @@ class PaperNetwork(nn.Module):
 
     def _encode(self, x: Tensor, masks: Sequence[Tensor]) -> Tensor:
         """The input's share of the LSTM's gates. Frames and masks broadcast against each other."""
-        for layer, shape, mask in zip(self.convolutions, CONVOLUTIONS, masks, strict=False):
+        for layer, (*_, pooled), mask in zip(self.convolutions, CONVOLUTIONS, masks, strict=False):
             x = functional.relu(layer(x)) * mask
-            x = functional.max_pool2d(x, 3, 2) if shape[3] else x
+            x = functional.max_pool2d(x, 3, 2) if pooled else x
         features = functional.relu(self.dense(average_pool(x).flatten(1)))
         gates: Tensor = self.from_input(features * masks[-2])
         return gates

@@ -44,7 +44,7 @@ class Histogram:
             levels = np.unique(np.linspace(0, count.max(), _CANDIDATES).round())
             times = np.array([_time_to_bins(count > n, seconds, spans[::_STRIDE]) for n in levels])
             for horizon, expected in self._expected.items():
-                sides = (truth > 0) & (truth < horizon), truth >= horizon
+                sides = [(truth > 0) & (truth < horizon), truth >= horizon]
                 weights = sum(side / max(side.sum(), 1) for side in sides)
                 errors = np.abs(np.minimum(times, horizon) - np.minimum(truth, horizon)) @ weights
                 expected.append(count > levels[np.argmin(errors)])

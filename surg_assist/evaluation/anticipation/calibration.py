@@ -12,12 +12,14 @@ _BINS = 10
 def reliability(chances: Floats, happened: Array) -> dict[str, Any]:
     """The expected calibration error over ten equal bins, and Brier skill over the base rate."""
     bins = np.minimum((chances * _BINS).astype(int), _BINS - 1)
-    counts, said, seen = (
-        np.bincount(bins, weights, _BINS) for weights in (None, chances, happened)
-    )
-    used, total = counts > 0, max(len(chances), 1)
+    counts = np.bincount(bins, minlength=_BINS)
+    said = np.bincount(bins, weights=chances, minlength=_BINS)
+    seen = np.bincount(bins, weights=happened, minlength=_BINS)
+    used = counts > 0
+    total = max(len(chances), 1)
     base_rate = float(seen.sum() / total)
-    brier, naive = float(((chances - happened) ** 2).sum() / total), base_rate * (1 - base_rate)
+    brier = float(((chances - happened) ** 2).sum() / total)
+    naive = base_rate * (1 - base_rate)
     return {
         "base_rate": base_rate,
         "calibration_error": float(np.abs(said - seen).sum() / total),
@@ -33,7 +35,8 @@ def reliability(chances: Floats, happened: Array) -> dict[str, Any]:
 def calibration_scores(
     instruments: list[str], chances: Floats, remaining: Floats, lead_time: float
 ) -> dict[str, Any]:
-    absent, happened = remaining > 0, remaining <= lead_time
+    absent = remaining > 0
+    happened = remaining <= lead_time
     scores = {
         name: reliability(chances[absent[:, column], column], happened[absent[:, column], column])
         for column, name in enumerate(instruments)

@@ -7,7 +7,7 @@ import numpy as np
 from surg_assist.anticipation.forecaster import Columns
 from surg_assist.common import Array, Floats
 from surg_assist.evaluation.anticipation.scores import anticipating, minutes_off
-from surg_assist.evaluation.statistics import binned_means, correlation, median
+from surg_assist.evaluation.statistics import binned_means, correlation, mean, median
 
 KEPT = (1.0, 0.8, 0.6, 0.4, 0.2, 0.1)
 """Shares of the predictions, the surest first."""
@@ -23,16 +23,15 @@ def _of_instrument(one: Columns, remaining: Floats, horizon: float) -> dict[str,
     errors = minutes_off(one["time_to_use"], remaining, horizon)[rows]
     spread = one["time_epistemic_std"][rows] / 60
     surest = errors[np.argsort(spread)]
-    said, true = _says_anticipating(one), (remaining > 0) & (remaining < horizon)
+    said = _says_anticipating(one)
+    true = (remaining > 0) & (remaining < horizon)
     return {
         "predictions": int(rows.sum()),
         "epistemic_correlation": correlation(spread, errors),
         "aleatoric_correlation": correlation(one["time_aleatoric_std"][rows], errors),
         "error_by_uncertainty": binned_means(spread, errors),
         "pMAE_by_share_kept": {
-            f"{share:.0%}": float(kept.mean()) if len(kept) else None
-            for share in KEPT
-            for kept in [surest[: round(share * len(surest))]]
+            f"{share:.0%}": mean(surest[: round(share * len(surest))]) for share in KEPT
         },
         "median_variance": {
             f"{name.split('_')[1]}_{kind}_positive": median(one[name][said & chosen])
@@ -43,7 +42,8 @@ def _of_instrument(one: Columns, remaining: Floats, horizon: float) -> dict[str,
 
 
 def _by_cue(one: Columns, cue: Array, horizon: float) -> dict[str, Any]:
-    timed, said = anticipating(one["time_to_use"], horizon), _says_anticipating(one)
+    timed = anticipating(one["time_to_use"], horizon)
+    said = _says_anticipating(one)
     return {
         label: {
             "seconds": int((said & rows).sum()),

@@ -1,5 +1,6 @@
 """Scores of anticipation, as sections."""
 
+import math
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -80,7 +81,7 @@ def _uncertainty(scores: dict[str, Any]) -> list[Section]:
 
 
 def _reliability_plot(scores: dict[str, Any]) -> "Figure":
-    rows = -(-len(scores) // 6)
+    rows = math.ceil(len(scores) / 6)
     figure, panels = new_figure(rows, 6, 1.7)
     for axes, (name, one) in zip(panels, scores.items(), strict=False):
         bins = one["bins"]
