@@ -13,6 +13,8 @@ from surg_assist.msg import InstrumentAnticipationArray, StreamStatus
 
 
 class Planner(Node):
+    """Keeps the latest forecast, and plans from it only while it is valid."""
+
     def __init__(self) -> None:
         super().__init__("planner")
         self.latest = InstrumentAnticipationArray()

@@ -119,7 +119,7 @@ def _changed(rule: TriggerRule, changes: TriggerChanges) -> TriggerRule:
     if values["close"] > values["open"]:
         values["open"] = changes.get("open", values["close"])
         values["close"] = values["open"]
-    return TriggerRule(**values)
+    return TriggerRule.model_validate(values)
 
 
 def _for_all(field: str) -> Any:

@@ -70,7 +70,7 @@ class WorkflowNetwork(nn.Module):
         features = self.history.features(presence, state)
         hidden = self.hidden(
             features.expand(self._members, self._samples_each, -1),
-            masks.unflatten(1, (self._members, self._samples_each)),
+            torch.unflatten(masks, 1, (self._members, self._samples_each)),
         )
         chances = log_chances_of(self.hazard_logits(hidden).flatten(0, 1)).exp()
         if self.phase_head is None:

@@ -132,15 +132,26 @@ def _is_flat(grey: Array) -> bool:
     return int(levels[-1 - outliers]) - int(levels[outliers]) < _FLAT
 
 
+def _corners_are_dark(grey: Array) -> bool:
+    corners = grey[np.ix_([0, -1], [0, -1])]
+    return bool(corners.max() < _DARK)
+
+
+def _inside_any_border(grey: Array) -> Array:
+    """The part of a 64x36 thumbnail that even a round scope shows."""
+    return grey[7:-7, 20:-20] if _corners_are_dark(grey) else grey
+
+
 def _missing_view(thumbnail: Image) -> str:
     grey = cv2.cvtColor(thumbnail, cv2.COLOR_BGR2GRAY)
     if np.count_nonzero(grey >= _DARK) < _CAPTION_SHARE * grey.size:
         return "the picture is dark"
-    bordered = grey[::35, ::63].max() < _DARK  # Then only what the scope shows counts.
-    return "the picture is blank" if _is_flat(grey[7:-7, 20:-20] if bordered else grey) else ""
+    return "the picture is blank" if _is_flat(_inside_any_border(grey)) else ""
 
 
 class ViewMonitor:
+    """Notices a picture that is dark, blank, or exactly the same for too long."""
+
     def __init__(self, frozen_after: float) -> None:
         self._frozen_after_ns = frozen_after * NANOSECONDS
         self._last: list[Image] = []

@@ -44,7 +44,7 @@ class Look:
 def classifier_input(image: Image, config: ViewCheckConfig) -> Floats:
     """3 x height x width."""
     small = resize(content_box(image).of(image), config.width, config.height)
-    planes: Floats = cv2.cvtColor(small, cv2.COLOR_BGR2RGB).transpose(2, 0, 1)
+    planes = cv2.cvtColor(small, cv2.COLOR_BGR2RGB).transpose(2, 0, 1)
     return np.ascontiguousarray(planes, np.float32) / 255
 
 

@@ -31,8 +31,9 @@ def _differ(before: Floats, after: Floats) -> bool:
     """Whether two thumbnails differ in colour, or in their pattern of light and dark."""
     if np.abs(after - before).mean() > _CUT_LEVELS:
         return True
-    greys = [cv2.cvtColor(thumbnail, cv2.COLOR_BGR2GRAY) for thumbnail in (before, after)]
-    return bool(cv2.matchTemplate(*greys, cv2.TM_CCOEFF_NORMED)[0, 0] < _CUT_CORRELATION)
+    earlier = cv2.cvtColor(before, cv2.COLOR_BGR2GRAY)
+    later = cv2.cvtColor(after, cv2.COLOR_BGR2GRAY)
+    return bool(cv2.matchTemplate(earlier, later, cv2.TM_CCOEFF_NORMED)[0, 0] < _CUT_CORRELATION)
 
 
 class Verdict:

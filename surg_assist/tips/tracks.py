@@ -147,7 +147,8 @@ class Track:
     ) -> Instrument:
         """`names` are those of the classes; one beyond them has none."""
         tool, chance = self._name(names)
-        shaft = entry = np.zeros(2)
+        shaft: Floats = np.zeros(2)
+        entry: Floats = np.zeros(2)
         seen = self.detection.appearance
         has_shaft = seen is not None and seen.has_shaft
         if seen and has_shaft:

@@ -76,6 +76,7 @@ def present(rng: Generator, image: Image) -> Image:
         scale = rng.uniform(0.17, 0.6)
         image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     if rng.random() < 0.3:
-        _, encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, rng.integers(25, 90)])
+        quality = int(rng.integers(25, 90))
+        _, encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])
         image = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))
     return image

@@ -53,7 +53,7 @@ def pictures_in(folder: Path) -> list[Path]:
 
 def _crops_of(pictures: Sequence[Path | Image], shares: tuple[float, float]) -> Draw:
     def draw(rng: Generator) -> Image:
-        picture = pictures[rng.integers(len(pictures))]
+        picture = pictures[int(rng.integers(len(pictures)))]
         image = read_image(picture) if isinstance(picture, Path) else picture
         return crop(rng, content_box(image).of(image), shares)
 
@@ -123,7 +123,7 @@ def _draped(field: Draw, folds: Draw) -> Draw:
         cv2.ellipse(opening, (centre.tolist(), extent.tolist(), rng.normal(0, 15)), (1.0,), -1)
         softness = int(rng.integers(3, 70))
         opening = cv2.blur(opening, (softness, softness))[..., None]
-        return cv2.convertScaleAbs(opening * picture + (1 - opening) * shading * cloth)
+        return np.asarray(cv2.convertScaleAbs(opening * picture + (1 - opening) * shading * cloth))
 
     return draw
 

@@ -35,12 +35,15 @@ def simulate(
     size = _SIZES[rng.integers(len(_SIZES))]
     instruments = int(rng.choice(4, p=[0.07, 0.3, 0.53, 0.1]))
     scene = Scene(rng, size, instruments, patches, dry_lab=dry_lab, microscope=microscope)
-    camera = rng.uniform(0, 3), int(rng.integers(60, 98))
+    noise = rng.uniform(0, 3)
+    quality = int(rng.integers(60, 98))
     now = scene.render(0.0)
-    image, flow = _recorded(rng, now.image, *camera), None
+    image = _recorded(rng, now.image, noise, quality)
+    flow = None
     if with_flow:
-        estimator, before = MotionEstimator(), -rng.uniform(0.06, 0.16)
-        estimator.update(_recorded(rng, scene.render(before).image, *camera), before)
+        estimator = MotionEstimator()
+        before = -rng.uniform(0.06, 0.16)
+        estimator.update(_recorded(rng, scene.render(before).image, noise, quality), before)
         flow = estimator.update(image, 0.0).flow.astype(np.float16)
     return Example(image, rescale(now.tips, size, IMAGE_SIZE), mask=small_mask(now.mask), flow=flow)
 

@@ -95,7 +95,7 @@ def _direction_chances(position: Floats, sight: Sight) -> Floats:
 def _cover(mask: Floats, position: Floats, directions: Floats) -> Floats:
     """How much of each ray to the edge lies on instruments, or just beside them."""
     lengths = distance_to_edge(position, directions, MAP_SIZE)
-    widened = np.asarray(cv2.dilate(mask, np.ones((3, 3), np.uint8)))
+    widened = np.asarray(cv2.dilate(mask, np.ones((3, 3), np.uint8)), np.float32)
     cover: Floats = along_rays(widened, position, directions, lengths).mean(axis=1)
     return cover
 

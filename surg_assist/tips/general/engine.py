@@ -112,5 +112,5 @@ def open_engine(
 
         return CudaEngine(bundle, fusion, device)
     roles = [role for role in networks_of(fusion) if role != "image"]
-    networks = {role: OnnxNetwork(bundle, role, 1) for role in roles}
+    networks: dict[Role, Network] = {role: OnnxNetwork(bundle, role, 1) for role in roles}
     return HostEngine(open_sights(bundle, settings), networks, fusion)
