@@ -15,6 +15,6 @@ corruption: {clean_share: 0.6, noise: 2.0, late_share: 0.05, gap_share: 0.05, st
 warp: 0.25
 feature_noise: 0.1
 folds: 4
-triggers: {cancels_per_hour: 10, waiting: 0.08, lead_times: [15, 30, 60], release: 10}
+triggers: {cancels_per_hour: 8, waiting: 0.06, lead_times: [15, 30, 60], close_shares: [0.1, 0.25], release: 10}
 next_instrument: {changes_per_hour: 20}
 schedule: {steps: 700, batch_size: 96, learning_rate: 0.006, weight_decay: 0.05, validate_every: 700}
