@@ -21,6 +21,20 @@ def test_matching_prefers_more_pairs_to_nearer_ones():
     assert (rows.tolist(), columns.tolist()) == ([0, 1], [1, 0])
 
 
+def test_a_far_pair_does_not_take_a_label_from_a_near_one():
+    """The least total distance is 6 + 6, and neither of those is within the radius."""
+    found = np.array([(0.0, 0), (7, 0)])
+    labels = np.array([(6.0, 0), (13, 0)])
+    rows, columns = match(found, labels, radius=5)
+    assert (rows.tolist(), columns.tolist()) == ([1], [0])
+
+
+def test_a_tip_in_two_boxes_is_one_tip():
+    tally = BoxTally()
+    tally.add(np.array([(5.0, 5)]), np.array([(0.0, 0, 10, 10), (4, 4, 20, 20)]))
+    assert tally == BoxTally(boxes=2, boxes_with_tip=2, tips=1, tips_in_box=1)
+
+
 def test_agreement_with_boxes():
     tally = BoxTally()
     tally.add(np.array([[1, 1], [2, 2], [50, 50.0]]), np.array([[0, 0, 5, 5], [10, 10, 20, 20.0]]))

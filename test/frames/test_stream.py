@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from support import media
 from surg_assist.frames.frame import Frame
-from surg_assist.frames.stream import StreamClock, Verdict, ViewMonitor
+from surg_assist.frames.stream import StampFiller, StreamClock, Verdict, ViewMonitor
 from surg_assist.results.types import State
 
 
@@ -110,3 +110,10 @@ def test_a_stuck_picture_is_frozen_until_it_changes():
     frames = [media.frame(0, 0), media.frame(0, 5), media.frame(0, 5.1), media.frame(1, 5.2)]
     states = [monitor.check(frame).state for frame in frames]
     assert states == [State.OK, State.OK, State.FROZEN, State.OK]
+
+
+def test_a_zero_stamp_follows_on_from_the_cameras_own_clock():
+    fill = StampFiller(now_ns=lambda: 7)
+    assert fill(0, received_ns=100) == 7
+    assert fill(5_000, received_ns=140) == 5_000
+    assert fill(0, received_ns=180) == 5_040

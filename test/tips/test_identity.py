@@ -113,4 +113,5 @@ def test_switches_and_swaps_are_counted():
     assert errors_of((1, 2), (0, 2), (1, 2)) == IdentityErrors(0, 0)
     assert errors_of((1, 2), (None, 2), (1, 2)) == IdentityErrors(0, 0)
     assert errors_of((1, 2), (3, 2), (3, 2)) == IdentityErrors(1, 0)
+    assert errors_of((1, 2), (3, 2), (1, 2)) == IdentityErrors(2, 0)
     assert errors_of((1, 2), (2, 1)) == IdentityErrors(2, 2)
