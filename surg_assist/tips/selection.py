@@ -31,8 +31,6 @@ def _open(name: str) -> Bundle:
 
 
 def _named(settings: TipSettings) -> Bundle:
-    if not settings.tip_model and not shipped(DEFAULT).exists():
-        return _open("")
     return _open(settings.tip_model or str(shipped(DEFAULT)))
 
 

@@ -6,8 +6,9 @@ import pytest
 from support.media import ROOT
 from surg_assist.anticipation.pipeline import PresencePipeline
 from surg_assist.errors import InputError
-from surg_assist.runtime.bundle import load_bundle, shipped
-from surg_assist.settings import AnticipationSettings
+from surg_assist.runtime.bundle import find_bundle, load_bundle, shipped
+from surg_assist.settings import AnticipationSettings, TipSettings
+from surg_assist.tips.selection import select
 
 
 def config_of(folder):
@@ -44,7 +45,23 @@ def test_a_damaged_bundle_names_its_fault(tmp_path, damage, cause):
         PresencePipeline(AnticipationSettings(anticipation_model=str(bundle)))
 
 
-def test_the_shipped_bundles_have_cards_and_fit_35_mb():
-    folders = [ROOT / "models" / kind for kind in ("tips", "recogniser", "anticipation")]
+def test_a_preprocessing_that_this_version_can_not_honour_is_refused(tmp_path):
+    bundle = shutil.copytree(shipped("tips"), tmp_path / "bundle")
+    edit(bundle, preprocessing={"image": "RGB at 512x288"})
+    with pytest.raises(InputError, match="'image' input made as 'RGB at 512x288'"):
+        select(TipSettings(tip_model=str(bundle)))
+
+
+def test_a_folder_with_a_manifest_wins_over_a_shipped_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "anticipation").mkdir()
+    assert find_bundle("anticipation") == shipped("anticipation")
+    (tmp_path / "anticipation/manifest.json").touch()
+    assert find_bundle("anticipation").resolve() == tmp_path / "anticipation"
+
+
+def test_the_shipped_bundles_have_cards_and_fit_60_mb():
+    folders = [manifest.parent for manifest in ROOT.glob("models/*/manifest.json")]
+    assert {"general", "tips", "recogniser", "anticipation"} <= {one.name for one in folders}
     assert all((folder / "README.md").is_file() for folder in folders)
-    assert sum(file.stat().st_size for folder in folders for file in folder.iterdir()) <= 35e6
+    assert sum(file.stat().st_size for folder in folders for file in folder.iterdir()) <= 60e6
