@@ -25,10 +25,10 @@ from surg_assist.results.types import AnticipationResult, Reason, State, Status,
 from surg_assist.runtime.bundle import Bundle, open_bundle, shipped
 from surg_assist.runtime.devices import Opened, open_on_device
 from surg_assist.runtime.fixed_picture import fixed_picture
-from surg_assist.scene.monitor import SceneMonitor
+from surg_assist.scene.monitor import UNFAMILIAR, SceneMonitor
 from surg_assist.settings import AnticipationSettings
 
-DEFAULT_BUNDLE = "anticipation"
+DEFAULT_BUNDLE = "workflow"
 _JITTER_NS = 1_000_000
 """A stamp this close to a whole second counts as on it; rounding must not skip a second."""
 
@@ -165,7 +165,10 @@ class AnticipationPipeline(_Stream):
         super()._start_again()
 
     def warnings(self) -> list[str]:
-        return super().warnings() + self._scene.warnings()
+        of_scene = self._scene.warnings()
+        if isinstance(self._forecaster, PaperForecaster):  # It has no recogniser to mislead.
+            of_scene = [text for text in of_scene if text != UNFAMILIAR]
+        return super().warnings() + of_scene
 
     def process(self, frame: Frame) -> AnticipationResult | None:
         """None if this second has had its answer, or the frame is dropped for its stamp."""
