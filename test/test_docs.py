@@ -19,10 +19,20 @@ def test_the_reference_names_every_parameter_and_field():
     assert [name for name in [*NAMES, *fields] if f"`{name}`" not in REFERENCE] == []
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", page.read_text().lower(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
 def test_links_lead_somewhere():
+    broken = []
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("models/*/README.md")]:
-        for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-            assert (page.parent / link).exists(), f"{page}: {link}"
+        for link in re.findall(r"\]\((?!https?:)([^)]+)", page.read_text()):
+            file, _, anchor = link.partition("#")
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {link}")
+    assert broken == []
 
 
 def test_the_viewers_show_only_topics_that_exist():
