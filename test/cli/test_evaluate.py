@@ -25,6 +25,7 @@ def test_every_method_is_scored_and_compared(labels):
     alone = report_of("evaluate", "tips", labels, "--fusion", "u-fus")
     assert alone["overall"] == report["methods"]["u-fus"]["overall"]
     assert (labels / "report.html").read_text().count("data:image/png") == 3
+    assert "switches" in printed and "swaps" in printed
     assert "--force" in refusal("surg-assist", "evaluate", "tips", labels, "--out", labels)
 
 

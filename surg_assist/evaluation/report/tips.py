@@ -59,6 +59,15 @@ def _sources_section(methods: dict[str, Any], sources: list[str]) -> Section:
     return Section("Sources", rows=rows, plot=partial(_bars, f1_by_method, "F1"))
 
 
+def _ids_section(methods: dict[str, Any]) -> Section:
+    note = (
+        "A switch is a labelled tool whose matched id is not its last one. "
+        "A swap is a switch to an id that another tool has had."
+    )
+    overall = {name: method["overall"] for name, method in methods.items()}
+    return Section("Ids", note, picked(overall, "id_switches", "id_swaps"))
+
+
 def _trusted_shares(methods: dict[str, Any]) -> dict[str, Any]:
     """Only the methods that weigh the two modalities anew at each pixel have these."""
     shares = {}
@@ -72,6 +81,8 @@ def _trusted_shares(methods: dict[str, Any]) -> dict[str, Any]:
 def tip_sections(report: dict[str, Any]) -> list[Section]:
     methods = report["methods"]
     sections = [_methods_section(methods), _sources_section(methods, report["sources"])]
+    if list(report["sources"]) != ["stills"]:
+        sections.append(_ids_section(methods))
     if report["t_tests"]:
         note = "On each frame's SIM. Neighbouring frames are alike, so p is optimistic."
         sections.append(Section("Paired t-tests", note, list(report["t_tests"].items())))
