@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from support import media
-from support.commands import refusal, report_of, rows, works
+from support.commands import inside, refusal, report_of, rows, works
 from support.recipes import training
 from surg_assist.anticipation.paper.config import PaperConfig
 from surg_assist.anticipation.paper.network import PaperNetwork, average_pool
@@ -82,9 +82,15 @@ def test_equation_6_on_worked_values():
     assert loss.item() == pytest.approx(0.125 + 1.5 + 2 * 0.01 * math.log(3))
 
 
-def test_it_learns_from_pixels_what_mean_hist_cannot(bundle, cholec80):
-    options = "--videos", "--anticipation-model", bundle, "--horizon", 10
-    report = report_of("evaluate", "anticipation", cholec80, *options)
+def test_it_learns_from_pixels_what_mean_hist_cannot(bundle, cholec80, tmp_path):
+    words = "evaluate", "anticipation", cholec80, "--videos", "--anticipation-model", bundle
+    words += "--horizon", 10
+    refused = inside("surg-assist", *words)  # These pictures are not surgery.
+    assert refused.returncode == 2
+    assert "cover: NO_VIEW, " in refused.stderr.splitlines()[-1]
+    params = tmp_path / "params.yaml"
+    params.write_text("/**:\n  ros__parameters:\n    view_check: false\n")
+    report = report_of(*words, "--params", params)
     assert report["time_to_use"]["mean"]["wMAE"] < 0.6 * report["MeanHist"]["mean"]["wMAE"]
     assert report["time_balanced"] == report["time_to_use"]
 
@@ -101,7 +107,9 @@ def test_streaming_gives_the_output_of_the_whole_sequence(bundle, tmp_path):
             Sequence(None, pictures, pictures.__getitem__),
             Run(tmp_path, tmp_path, "cpu"),
         )
-    settings = AnticipationSettings(anticipation_model=str(bundle), horizon=10, device="cpu")
+    settings = AnticipationSettings(
+        anticipation_model=str(bundle), horizon=10, device="cpu", view_check=False
+    )
     pipeline = AnticipationPipeline(settings)
     streamed = [
         pipeline.process(Frame(p, i * 10**9)).instruments[0] for i, p in enumerate(pictures)
@@ -113,7 +121,7 @@ def test_streaming_gives_the_output_of_the_whole_sequence(bundle, tmp_path):
 
 def test_run_and_export_serve_it_at_its_own_horizon_only(bundle, cholec80, tmp_path):
     words = "surg-assist", "run", cholec80 / "videos/video02.mp4", "--out", tmp_path
-    words += "--anticipation-model", bundle, "--fusion", "of"
+    words += "--anticipation-model", bundle, "--fusion", "of", "--no-view-check"
     assert "serves 10 s only" in refusal(*words)
     works(*words, "--horizon", 10)
     assert {row["p_within_60"] for row in rows(tmp_path / "anticipation.csv")} == {""}

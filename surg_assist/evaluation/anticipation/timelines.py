@@ -94,7 +94,11 @@ def from_results(
     labelled = [(time, one) for time, one in results if truth.seconds[0] <= time < truth.duration]
     answered = [result for _, result in labelled if result.instruments]
     if not answered:
-        raise InputError(f"{source} gave no anticipation in the time that the labels cover")
+        problem = f"{source} gave no anticipation in the time that the labels cover"
+        if labelled:
+            status = labelled[-1][1].status
+            problem += f": {status.state.name}, {status.detail}"
+        raise InputError(problem)
     columns = {
         name: np.array([[getattr(one, name) for one in result.instruments] for result in answered])
         for name in _NUMBERS
