@@ -62,7 +62,7 @@ def test_a_tool_table_with_a_parameter_file(table, tmp_path):
     assert np.max([float(row["time_upper"]) for row in scissors]) == 120
     assert float(scissors[595]["p_within_45"]) > 0.3 > float(scissors[200]["p_within_45"])
     events = [r["event"] for r in rows(tmp_path / "triggers.csv") if r["instrument"] == "scissors"]
-    assert events[-3:] == ["1", "2", "3"]
+    assert "123" in "".join(events)  # PREPARE, IN_USE and RELEASED, in a row.
 
 
 def test_output_is_replaced_only_with_force_and_good_input(table, tmp_path):

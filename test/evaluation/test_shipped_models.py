@@ -17,11 +17,24 @@ def evaluate(*words):
     return json.loads(succeeds("surg-assist", "evaluate", *words, "--json").stdout)
 
 
-def test_tips_on_endovis(data):
+def test_general_tips_on_endovis(data, trunk_folder):
     overall = evaluate("tips", data / "endovis15", "--fusion", "auto")["overall"]
     assert (overall["frames"], overall["labelled"]) == (308, 388)
+    assert overall["f1"] >= 0.94
+    assert overall["median_error_percent"] <= 1.5
+
+
+def test_compact_tips_on_endovis(data):
+    options = "--tip-model", "tips", "--fusion", "auto"
+    overall = evaluate("tips", data / "endovis15", *options)["overall"]
     assert overall["f1"] >= 0.9 and overall["sim"] >= 0.65
     assert overall["median_error_percent"] <= 1.5
+
+
+@pytest.mark.parametrize(("name", "least"), [("endoscapes", 0.9), ("colorectal", 0.85)])
+def test_general_tips_in_vivo(data, trunk_folder, name, least):
+    overall = evaluate("tips", data / name / "test", "--fusion", "auto")["overall"]
+    assert overall["f1"] >= least
 
 
 def test_anticipation_from_tool_labels(data):
@@ -37,7 +50,19 @@ def test_anticipation_from_tool_labels(data):
     assert report["calibration"]["60"]["all"]["calibration_error"] <= 0.02
     triggers = report["triggers"]["instruments"]
     assert triggers["all"]["uses"] == 214
-    assert triggers["all"]["announced"] >= 0.5 and triggers["scissors"]["announced"] >= 0.75
+    assert triggers["all"]["announced"] >= 0.5
+    assert triggers["all"]["ready"] >= 0.7 and triggers["scissors"]["ready"] >= 0.75
+    assert triggers["all"]["cancels_per_hour"] <= 7 and triggers["all"]["waiting"] <= 0.145
+    assert report["workflow"]["phase"]["accuracy"] >= 0.92
+    held = report["workflow"]["next_instrument"]["all"]
+    assert held["held"] >= 0.58 and held["changes_per_hour"] <= 15
+
+
+def test_cataract_anticipation_is_far_below_the_baseline(data):
+    report = evaluate("anticipation", data / "cataracts", "--anticipation-model", "cataract")
+    for horizon in ("120", "180"):
+        table = report["horizons"][horizon]
+        assert table["time_balanced"]["mean"]["wMAE"] < 0.6 * table["MeanHist"]["mean"]["wMAE"]
 
 
 def test_tools_and_tips_in_vivo(data):
@@ -57,7 +82,7 @@ def test_the_hook_is_recognised_in_a_test_operation(data):
     assert seen <= {"grasper", "hook"}
 
 
-@pytest.mark.parametrize("kind", ["tips", "recogniser"])
+@pytest.mark.parametrize("kind", ["general", "tips", "recogniser"])
 def test_no_test_operation_was_trained_on(kind):
     used = load_bundle(shipped(kind)).manifest.data
     clips = [operation_number(shipped(kind) / name) for name in used.get("clips", [])]

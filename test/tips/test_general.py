@@ -47,12 +47,14 @@ def test_a_stream_gives_each_tool_one_id_and_its_shaft_and_the_same_again(pipeli
 
 def test_thin_instruments_are_found_under_the_simulated_microscope(pipeline):
     misses = []
-    for seed in range(6):
+    for seed in range(20):
         pipeline.reset()
         truth = Scene(np.random.default_rng(seed), (512, 288), 1, microscope=True).render(0.0)
         found = points(pipeline.process(Frame(truth.image, 0)))
         misses += [np.linalg.norm(found - tip, axis=1).min(initial=999) for tip in truth.tips]
-    assert np.median(misses) < 0.02 * np.hypot(512, 288)
+    shares = np.divide(misses, np.hypot(512, 288))
+    assert np.median(shares) < 0.02
+    assert np.mean(shares < 0.05) >= 0.7
 
 
 def test_a_small_picture_in_a_black_canvas_gives_the_tips_of_the_picture_alone(pipeline):

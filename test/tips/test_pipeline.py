@@ -50,5 +50,7 @@ def test_stamps_and_dark_frames(pipeline):
     assert pipeline.process(media.frame(1, 10)) is None
     dark = pipeline.process(replace(media.frame(1, 11), image=np.zeros((99, 99, 3), np.uint8)))
     assert (dark.status.state, dark.tips, pipeline.epoch) == (State.NO_VIEW, [], 0)
-    assert pipeline.process(media.frame(1, 5)).tips
+    assert pipeline.process(media.frame(1, 5)) is None  # It may be a lone outlier.
+    assert pipeline.epoch == 0
+    assert pipeline.process(media.frame(2, 5.04)).tips
     assert pipeline.epoch == 1

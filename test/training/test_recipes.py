@@ -21,10 +21,11 @@ HAZARD = {"phase_tables": None, "folds": None, "network": {"hidden": 64}}
 SIZES = {"examples": 4, "with_flow": 4, "dry_lab": 1, "composites": 2, "grafts": 2, "validation": 2}
 
 
-@pytest.mark.parametrize("kind", ["tips", "recogniser", "anticipation"])
+@pytest.mark.parametrize("kind", sorted(path.name for path in media.ROOT.glob("models/*")))
 def test_a_shipped_bundle_came_from_its_recipe(kind):
-    recipe, _ = read_recipe(media.ROOT / f"training/recipes/{kind}.yaml")
-    assert load_bundle(shipped(kind)).manifest.recipe == recipe.model_dump(mode="json")
+    last_stage = "recogniser_refined" if kind == "recogniser" else kind
+    recipe, _ = read_recipe(media.ROOT / f"training/recipes/{last_stage}.yaml")
+    assert type(recipe).model_validate(load_bundle(shipped(kind)).manifest.recipe) == recipe
 
 
 def test_the_hazard_model_learns_and_logs(toy_data, tmp_path):
