@@ -1,5 +1,6 @@
 """Serves the live page from the other nodes' topics."""
 
+import os
 from contextlib import ExitStack
 from typing import Any
 
@@ -22,6 +23,8 @@ from surg_assist.web.live_app import live_app
 from surg_assist.web.server import serving
 
 _TICK = 0.25
+_NICENESS = 10
+"""On a busy machine the other nodes go first."""
 _WATCHED_NODES = ("tip_node", "anticipation_node")
 
 
@@ -31,6 +34,7 @@ class ViewNode(Node):
     finished = False
 
     def __init__(self) -> None:
+        os.nice(_NICENESS)
         super().__init__("view_node")
         settings = declare_settings(self, ViewSettings)
         listener = handed_over() or listen(settings.view_host, settings.view_port, "view_port")
@@ -56,7 +60,7 @@ class ViewNode(Node):
         # Steady time, so that a paused /clock doesn't stop the page.
         self.create_timer(_TICK, self._on_tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
         self._server = ExitStack()
-        app = live_app(self._board, settings.view_rate)
+        app = live_app(self._board, settings.view_rate, gives_way=True)
         self._server.enter_context(serving(app, listener, settings.view_host))
         self.get_logger().info(f"the live page is at {address_of(listener)}")
         if warning := exposure_warning(listener):

@@ -22,6 +22,8 @@ _WANTED_FOR = 2.0
 """Seconds after a browser's last request in which it counts as looking."""
 _RATE_WINDOW = 2.0
 _MOST_TRIGGERS = 30
+_LATE = 0.06
+"""Seconds. Tips that took longer than this were waiting for a core."""
 
 
 @dataclass(frozen=True)
@@ -100,9 +102,17 @@ class Board:
         with self._lock:
             self._triggers.clear()
 
-    def _speed(self) -> dict[str, float | None]:
+    def _recent_latencies(self) -> list[tuple[float, float]]:
         since = time.monotonic() - _RATE_WINDOW
-        recent = [entry for entry in self._latencies if entry[0] > since]
+        return [entry for entry in self._latencies if entry[0] > since]
+
+    def tips_are_late(self) -> bool:
+        """Whether any of the last two seconds' were."""
+        with self._lock:
+            return any(latency > _LATE for _, latency in self._recent_latencies())
+
+    def _speed(self) -> dict[str, float | None]:
+        recent = self._recent_latencies()
         if len(recent) < 2:
             return {"rate": None, "latency": None}
         moments, latencies = zip(*recent, strict=True)

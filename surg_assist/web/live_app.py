@@ -23,11 +23,18 @@ _HEARTBEAT = 0.25
 _LOOK_EVERY = 0.01
 
 
-def live_app(board: Board, most_rate: float, playback: Playback | None = None) -> Starlette:
-    """A browser gets `most_rate` states a second at most. `playback` is a file's."""
+def live_app(
+    board: Board, most_rate: float, playback: Playback | None = None, gives_way: bool = False
+) -> Starlette:
+    """A browser gets `most_rate` states a second at most. `playback` is a file's.
+
+    With `gives_way` it gets only four while the tips are late, since it may share their cores.
+    """
 
     async def wait_for_news(seen_version: int, answered_at: float) -> None:
         period = 1 / most_rate
+        if gives_way and board.tips_are_late():
+            period = max(period, _HEARTBEAT)
         give_up_at = time.monotonic() + _HEARTBEAT
         await asyncio.sleep(min(answered_at + period - time.monotonic(), period))
         while board.version == seen_version and time.monotonic() < give_up_at:

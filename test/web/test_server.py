@@ -109,6 +109,23 @@ def test_a_browser_gets_no_more_than_the_rate(live):
     assert second - first >= 49
 
 
+@pytest.mark.parametrize(("latency", "is_late"), [(0.01, False), (0.2, True)])
+def test_one_slow_result_makes_the_tips_late(latency, is_late):
+    board = pages.new_board()
+    board.post_tips(pages.sight(), latency)
+    board.post_tips(pages.sight(), latency=0.01)
+    assert board.tips_are_late() == is_late
+
+
+def test_a_browser_gives_way_to_late_tips():
+    board = pages.new_board()
+    with pages.hosted(live_app(board, 60, gives_way=True)) as address:
+        first = request(f"{address}api/state")[1]["answered_at"]
+        board.post_tips(pages.sight(), latency=0.2)
+        second = request(f"{address}api/state?answered_at={first}")[1]["answered_at"]
+    assert second - first >= 249
+
+
 def decoded(text):
     return cv2.imdecode(np.frombuffer(base64.b64decode(text), np.uint8), cv2.IMREAD_COLOR)
 
