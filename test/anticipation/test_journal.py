@@ -197,6 +197,13 @@ def test_an_old_end_comes_before_a_new_start(world):
     assert events(world) == [(1, "PREPARE"), (1, "CANCEL"), (2, "PREPARE")]
 
 
+def test_trigger_ids_go_on_after_a_restart_that_does_not_resume(world):
+    world.start("another operation")
+    world.connect(2)
+    world.observe(LIKELY, UNLIKELY)
+    assert events(world) == [(1, "PREPARE"), (1, "CANCEL"), (2, "PREPARE")]
+
+
 def test_a_respawn_resumes_an_operation_that_was_named_later_but_a_new_launch_does_not(world):
     world.reset("second")
     for _ in range(3):

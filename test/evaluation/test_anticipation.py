@@ -43,6 +43,11 @@ def test_calibration_on_worked_values():
     assert scores["brier_skill"] == pytest.approx(1 - 0.1575 / 0.1875)
 
 
+def test_calibration_errors_of_opposite_signs_do_not_cancel():
+    scores = reliability(np.array([0.25, 0.25, 0.75, 0.75]), np.array([0, 1, 1, 0], bool))
+    assert scores["calibration_error"] == pytest.approx(0.25)
+
+
 def test_a_use_follows_thirty_seconds_of_absence():
     truth = table(300, range(10, 20), range(49, 60), range(90, 95), [200])
     assert Timeline(truth, truth.seconds, {}).uses(0).tolist() == [90, 200]
