@@ -1,8 +1,9 @@
 """One run, from its input to its report."""
 
+import os
 import sys
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -41,8 +42,10 @@ class Outcome:
 
 def say(line: str) -> None:
     """Print above the progress bar. After a hang-up there is no terminal to print to."""
-    with suppress(OSError):
+    try:
         tqdm.write(line, file=sys.stderr)
+    except OSError:  # What is still in the buffer would fail again, and change the exit status.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
 
 def _warn_once(log: RunLog, warnings: Iterable[str]) -> None:

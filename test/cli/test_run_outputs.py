@@ -98,7 +98,8 @@ def test_a_damaged_bag_keeps_what_came_before(tmp_path):
     assert "Early: " in (tmp_path / "report.html").read_text()
 
 
-def test_a_run_whose_terminal_hangs_up_leaves_valid_files(tmp_path):
+def test_a_run_whose_terminal_hangs_up_leaves_valid_files(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     video = media.write_video(tmp_path / "long.mp4", media.pictures(10) * 60)
     words = ["surg-assist", "run", video, "--out", tmp_path, "--overlay", *COMPACT]
     window, terminal = pty.openpty()
