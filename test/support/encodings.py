@@ -29,6 +29,14 @@ def _nv21(bgr):
     return np.vstack([planes[:height], planes[height:].reshape(2, -1).T.reshape(-1, width)])
 
 
+def _yuyv(bgr):
+    """OpenCV 4.5 can't write this itself."""
+    height, width = bgr.shape[:2]
+    planes = _nv21(bgr)
+    blue_then_red = planes[height:].reshape(-1, width // 2, 2)[..., ::-1].reshape(-1, width)
+    return np.dstack([planes[:height], blue_then_red.repeat(2, axis=0)])
+
+
 def exact(bgr):
     rgb, height = bgr[..., ::-1], len(bgr)
     deep = rgb.astype(np.uint16) * 257
@@ -46,7 +54,8 @@ def exact(bgr):
 
 def lossy(bgr):
     height, jpeg = len(bgr), cv2.imencode(".jpg", bgr)[1].tobytes()
-    uyvy, yuyv = (cv2.cvtColor(bgr, c) for c in (cv2.COLOR_BGR2YUV_UYVY, cv2.COLOR_BGR2YUV_YUY2))
+    yuyv = _yuyv(bgr)
+    uyvy = np.ascontiguousarray(yuyv[..., ::-1])
     return [
         *(_raw(uyvy, name, height) for name in ("yuv422", "uyvy")),
         *(_raw(yuyv, name, height) for name in ("yuv422_yuy2", "yuyv")),
