@@ -34,7 +34,7 @@ def _write_shard(path: Path, views: list[View], trunk: Callable[[Image], Floats]
         np.save(file, steps)
     labels = {name: np.stack([view.labels[name] for view in views]) for name in views[0].labels}
     with replacing(path) as partial, partial.open("wb") as file:
-        np.savez_compressed(file, allow_pickle=False, **labels)
+        np.savez_compressed(file, **labels)  # type: ignore[arg-type]
 
 
 def cached_views(
