@@ -69,7 +69,7 @@ ARGUMENTS = {
     "start_unknown": value("true if the operation may have begun already", ANTICIPATION),
     "tip_model": Argument("A tip bundle's folder or name, in place of the default", TIPS),
     "anticipation_model": Argument("Likewise, an anticipation bundle", ANTICIPATION),
-    "recogniser_model": Argument("Likewise, a recogniser bundle", ANTICIPATION),
+    "recogniser_model": Argument("Likewise, a bundle that recognises tools", ANTICIPATION),
     "view_check_model": Argument("Likewise, a bundle that holds a view check", PERCEPTION),
     "fusion": Argument("auto, img, of, p-fus, l-fus, u-fus or m-fus", TIPS),
     "depth": Argument("Where 3D positions come from: none, stereo or shaft", TIPS),

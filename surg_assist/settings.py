@@ -150,7 +150,7 @@ class AnticipationSettings(PipelineSettings):
         default="", description="An anticipation bundle's folder or name; empty for forecast"
     )
     recogniser_model: str = Field(
-        default="", description="A recogniser bundle; empty for the shipped one"
+        default="", description="A bundle that recognises tools; empty for general"
     )
     presence_source: Literal["image", "topic"] = Field(
         default="image", description="topic reads tool_presence in place of images"

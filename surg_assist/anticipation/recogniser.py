@@ -16,9 +16,10 @@ from surg_assist.errors import InputError
 from surg_assist.frames.frame import resize
 from surg_assist.runtime import trunk
 from surg_assist.runtime.backends import open_network
-from surg_assist.runtime.bundle import Bundle, find_bundle, load_bundle, open_bundle
+from surg_assist.runtime.bundle import Bundle, find_bundle, load_bundle, open_bundle, shipped
 from surg_assist.runtime.trunk_graph import INPUT_SIZE
 from surg_assist.scene.border import lit_window
+from surg_assist.tips import selection
 from surg_assist.tips.general import config as general
 from surg_assist.tips.general.looking import open_look
 from surg_assist.tips.general.presence import presence_in
@@ -26,16 +27,22 @@ from surg_assist.tips.general.presence import presence_in
 if TYPE_CHECKING:
     from torch import nn
 
+FALL_BACK = "recogniser"
 _Reader = tuple[list[str], Callable[[Image], Floats]]
 """The tools that a bundle knows, and a function from a picture to the chance of each."""
 
 
+def default_recogniser() -> str:
+    """The shipped tip model, so that tips and tools agree; or one that needs no trunk."""
+    return FALL_BACK if trunk.trunk_problem() else selection.DEFAULT
+
+
 def recogniser_bundle(path: str) -> Bundle:
-    """A recogniser, or a general tip bundle. Empty is the shipped `recogniser`."""
-    if path:
-        bundle = load_bundle(find_bundle(path))
-        if bundle.manifest.architecture == general.ARCHITECTURE:
-            return bundle
+    """A recogniser, or a general tip bundle. Empty is the default."""
+    path = path or str(shipped(default_recogniser()))
+    bundle = load_bundle(find_bundle(path))
+    if bundle.manifest.architecture == general.ARCHITECTURE:
+        return bundle
     return open_bundle(path, "recogniser", RECOGNISER_ARCHITECTURE)
 
 

@@ -12,6 +12,7 @@ from surg_assist.anticipation.recogniser import recogniser_bundle
 from surg_assist.common import Array, Floats
 from surg_assist.errors import InputError, blame
 from surg_assist.frames.tables.delimited import read_text
+from surg_assist.runtime.bundle import shipped
 
 BURST = 3.0
 """Mean seconds. A detector's misses last 2.5 s on eight Cholec80 operations; false alarms less."""
@@ -41,13 +42,13 @@ def read_rates(source: str, tools: list[str]) -> Floats:
     """Miss rates above false-alarm rates, for `tools`.
 
     `source` is a bundle that recognises tools, for those of its validation data, or else a file
-    from `evaluate tools --json`. `shipped` is the bundle `recogniser`.
+    from `evaluate tools --json`. `shipped` is the bundle `recogniser`, on any machine.
     """
     with blame(f"{source} holds no error rates of {', '.join(tools)}", ValueError):
         if Path(source).is_file():
             report = json.loads(read_text(Path(source)))
         else:
-            path = "" if source == "shipped" else source
+            path = str(shipped("recogniser")) if source == "shipped" else source
             report = recogniser_bundle(path).manifest.validation
         try:
             rates = [Rates.model_validate(report["tools"][tool]) for tool in tools]

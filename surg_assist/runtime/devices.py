@@ -13,6 +13,7 @@ import numpy as np
 
 from surg_assist.common import Array
 from surg_assist.errors import InputError
+from surg_assist.runtime.trunk import in_float32
 from surg_assist.settings import Device
 
 Model = TypeVar("Model")
@@ -126,12 +127,13 @@ def open_on_device(
     from 0 to 1. It isn't called without a GPU. Reset whatever state it leaves in the model.
 
     The CPU's model is opened first, so a bad bundle or setting is never blamed on the GPU.
+    CUDA is compared with its float32 form, since int8's own error can exceed the tolerance.
     """
     device, warnings = choose_device(wanted)
-    on_cpu = open_model("cpu")
     if device == "cpu":
-        return Opened(on_cpu, "cpu", warnings)
-    expected = probe(on_cpu)
+        return Opened(open_model("cpu"), "cpu", warnings)
+    with in_float32():
+        expected = probe(open_model("cpu"))
     earlier = sys.exc_info()[1]
     try:
         on_cuda = open_model("cuda")
@@ -139,6 +141,7 @@ def open_on_device(
     except Exception as error:
         cause = f"it failed at start-up: {first_line(_first_error(error, earlier))}"
     if cause:
-        return Opened(on_cpu, "cpu", _fall_back(wanted, cause))
+        warnings = _fall_back(wanted, cause)
+        return Opened(open_model("cpu"), "cpu", warnings)
     cv2.setNumThreads(min(_OPENCV_THREADS, len(os.sched_getaffinity(0))))
     return Opened(on_cuda, "cuda")

@@ -20,7 +20,7 @@ from surg_assist.runtime.trunk_graph import (
     layer_weights,
     position_codes,
 )
-from surg_assist.runtime.trunk_thinning import CHOOSER_WIDTH, WHOLE_LAYERS, Thinning
+from surg_assist.runtime.trunk_tuning import CHOOSER_WIDTH, WHOLE_LAYERS, Tuning
 
 
 def _load(module: nn.Module, weights: Weights) -> None:
@@ -76,7 +76,7 @@ class TorchTrunk(nn.Module):
     class_token: Tensor
     codes: Tensor
 
-    def __init__(self, published: Weights, thinning: Thinning | None = None) -> None:
+    def __init__(self, published: Weights, tuning: Tuning | None = None) -> None:
         super().__init__()
         self.patches = nn.Conv2d(3, WIDTH, PATCH, stride=PATCH)
         prefix = "embeddings.patch_embeddings.projection"
@@ -84,12 +84,12 @@ class TorchTrunk(nn.Module):
         self.register_buffer("class_token", torch.tensor(published["embeddings.cls_token"]))
         self.register_buffer("codes", torch.tensor(position_codes(published)))
         self.layers = nn.ModuleList(
-            _Layer(layer_weights(published, index)) for index in range(max(TAPS))
+            _Layer(layer_weights(published, index, tuning)) for index in range(max(TAPS))
         )
-        self._kept = thinning.kept if thinning else None
-        if thinning:
+        self.kept = tuning.kept if tuning else None
+        if tuning:
             self.chooser = Chooser()
-            _load(self.chooser, thinning.chooser)
+            _load(self.chooser, tuning.chooser)
 
     def forward(self, image: Tensor) -> Tensor:
         """From batch x 3 x 224 x 392, as `trunk_input` makes it, to batch x 16 x 28 x 1152."""
@@ -98,8 +98,8 @@ class TorchTrunk(nn.Module):
         taps = []
         chosen = None
         for index, layer in enumerate(self.layers):
-            if self._kept and index == WHOLE_LAYERS:
-                best = self.chooser(_patch_features(tokens)).topk(self._kept).indices
+            if self.kept and index == WHOLE_LAYERS:
+                best = self.chooser(_patch_features(tokens)).topk(self.kept).indices
                 chosen = best[..., None].expand(-1, -1, WIDTH)
                 tokens = torch.cat([tokens[:, :1], tokens[:, 1:].gather(1, chosen)], dim=1)
             tokens = layer(tokens)

@@ -1,6 +1,9 @@
 """The pretrained trunk in the user's cache, and running it on the CPU. Nothing here downloads."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 import cv2
@@ -12,7 +15,7 @@ from surg_assist.common import Array, Floats, Image
 from surg_assist.errors import InputError, blame
 from surg_assist.runtime.bundle import checksum
 from surg_assist.runtime.trunk_graph import trunk_graph
-from surg_assist.runtime.trunk_thinning import Thinning
+from surg_assist.runtime.trunk_tuning import Tuning
 from surg_assist.stored import Stored
 
 NAME = "facebook/dinov2-small"
@@ -27,6 +30,7 @@ REMEDY = "run surg-assist fetch"
 _MEAN = np.array([[0.485], [0.456], [0.406]], np.float32)
 _DEVIATION = np.array([[0.229], [0.224], [0.225]], np.float32)
 _STANDARDISED = (np.arange(256, dtype=np.float32) / 255 - _MEAN) / _DEVIATION
+_QUANTISED = ContextVar("quantised", default=True)
 
 
 class Prepared(Stored):
@@ -75,14 +79,27 @@ def trunk_input(picture: Image) -> Floats:
     return np.stack([cv2.LUT(plane, table) for plane, table in tables])
 
 
+@contextmanager
+def in_float32() -> Iterator[None]:
+    """Each `Trunk` that is opened within is exact, and slower."""
+    token = _QUANTISED.set(False)
+    try:
+        yield
+    finally:
+        _QUANTISED.reset(token)
+
+
 class Trunk:
     """The first nine layers of DINOv2-small in int8, on ONNX Runtime."""
 
-    def __init__(self, threads: int, thinning: Thinning | None = None) -> None:
-        """A bundle's `thinning` is applied here, so the cache is the same for every bundle."""
+    def __init__(self, threads: int, tuning: Tuning | None = None) -> None:
+        """A bundle's `tuning` is applied here, so the cache is the same for every bundle."""
         graph: Path | bytes = trunk_folder() / GRAPH
-        if thinning:
-            graph = trunk_graph(published_weights(), thinning, quantised=True).SerializeToString()
+        quantised = _QUANTISED.get()
+        if tuning or not quantised:
+            graph = trunk_graph(
+                published_weights(), tuning, quantised=quantised
+            ).SerializeToString()
         else:
             require_trunk()
         onnxruntime.disable_telemetry_events()

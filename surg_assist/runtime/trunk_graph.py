@@ -12,7 +12,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from surg_assist.common import Array, Floats
-from surg_assist.runtime.trunk_thinning import CHOOSER_WIDTH, WHOLE_LAYERS, Thinning
+from surg_assist.runtime.trunk_tuning import CHOOSER_WIDTH, WHOLE_LAYERS, Tuning
 
 PATCH = 14
 WIDTH = 384
@@ -40,7 +40,7 @@ def position_codes(published: Weights) -> Floats:
     return np.vstack([codes[:1], np.reshape(planes, (WIDTH, -1)).T])
 
 
-def layer_weights(published: Weights, layer: int) -> dict[str, Array]:
+def layer_weights(published: Weights, layer: int, tuning: Tuning | None = None) -> dict[str, Array]:
     """One layer's tensors, with query, key and value joined and the layer scales folded in."""
 
     def tensor(name: str) -> Array:
@@ -56,7 +56,7 @@ def layer_weights(published: Weights, layer: int) -> dict[str, Array]:
         attended = tensor(f"attention.output.dense.{kind}")
         weights[f"attended.{kind}"] = (attended.T * tensor("layer_scale1.lambda1")).T
         weights[f"narrow.{kind}"] = (tensor(f"mlp.fc2.{kind}").T * tensor("layer_scale2.lambda1")).T
-    return weights
+    return tuning.changed(layer, weights) if tuning else weights
 
 
 class _Builder:
@@ -110,16 +110,16 @@ class _Builder:
         patches = self.part(x, 1, 1 + PATCHES, 1)
         return self.norm(patches, np.ones(WIDTH, "f4"), np.zeros(WIDTH, "f4"))
 
-    def choose(self, x: str, thinning: Thinning) -> str:
+    def choose(self, x: str, tuning: Tuning) -> str:
         """The indices of the patches that go on."""
-        weights = thinning.chooser
+        weights = tuning.chooser
         narrow = self.node("MatMul", self.patch_features(x), weights["narrow.weight"].T)
         narrow = self.node("Relu", self.node("Add", narrow, weights["narrow.bias"]))
         planes = self.node("Transpose", narrow, perm=[0, 2, 1])
         planes = self.node("Reshape", planes, np.array([1, CHOOSER_WIDTH, *GRID[::-1]]))
         scores = self.node("Conv", planes, weights["score.weight"], pads=[1, 1, 1, 1])
         scores = self.node("Reshape", scores, np.array([PATCHES]))
-        indices = f"{self.node('TopK', scores, np.array([thinning.kept]))}_indices"
+        indices = f"{self.node('TopK', scores, np.array([tuning.kept]))}_indices"
         self.nodes[-1].output.append(indices)
         return indices
 
@@ -136,7 +136,7 @@ class _Builder:
 
 
 def trunk_graph(
-    published: Weights, thinning: Thinning | None = None, quantised: bool = False
+    published: Weights, tuning: Tuning | None = None, quantised: bool = False
 ) -> onnx.ModelProto:
     """From `image`, 1 x 3 x 224 x 392, to `features`, 1 x 16 x 28 x `CHANNELS`.
 
@@ -155,10 +155,10 @@ def trunk_graph(
     taps = []
     chosen = None
     for layer in range(max(TAPS)):
-        if thinning and layer == WHOLE_LAYERS:
-            chosen = graph.choose(x, thinning)
+        if tuning and layer == WHOLE_LAYERS:
+            chosen = graph.choose(x, tuning)
             x = graph.thinned(x, chosen)
-        x = graph.layer(x, layer_weights(published, layer))
+        x = graph.layer(x, layer_weights(published, layer, tuning))
         if layer + 1 in TAPS:
             tap = graph.patch_features(x)
             taps.append(graph.in_their_places(tap, chosen) if chosen else tap)

@@ -135,6 +135,16 @@ def test_an_input_that_this_version_cannot_make_is_refused(tmp_path):
         PresencePipeline(AnticipationSettings(anticipation_model=str(path.parent)))
 
 
+def test_the_default_recogniser_is_the_tip_model_or_one_that_needs_no_trunk(
+    trunk_folder, tmp_path, monkeypatch
+):
+    assert AnticipationPipeline(SETTINGS).model.startswith("general@")
+    monkeypatch.setenv("SURG_ASSIST_CACHE", str(tmp_path))
+    pipeline = AnticipationPipeline(SETTINGS)
+    assert pipeline.model.startswith("recogniser@")
+    assert pipeline.process(media.frame(0)).status.ok
+
+
 def test_a_recogniser_of_other_tools_gives_their_presence_until_there_is_a_forecaster(tmp_path):
     own = shutil.copytree(shipped("recogniser"), tmp_path / "own")
     manifest = json.loads((own / "manifest.json").read_text())

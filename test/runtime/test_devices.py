@@ -13,10 +13,14 @@ from support import media
 from support.pretend_gpu import pretend_gpu
 from surg_assist.anticipation.pipeline import AnticipationPipeline, PresencePipeline
 from surg_assist.errors import InputError
+from surg_assist.frames.frame import resize
 from surg_assist.runtime import devices
 from surg_assist.runtime.cuda import Captured
 from surg_assist.runtime.devices import DeviceLost
 from surg_assist.runtime.fixed_picture import fixed_picture
+from surg_assist.runtime.torch_trunk import TorchTrunk
+from surg_assist.runtime.trunk import Trunk, published_weights, trunk_input
+from surg_assist.runtime.trunk_graph import INPUT_SIZE
 from surg_assist.settings import AnticipationSettings, TipSettings
 from surg_assist.tips.pipeline import TipPipeline
 
@@ -92,6 +96,23 @@ def test_under_cuda_a_failed_step_is_one_line(gpu, step):
 def test_wrong_arithmetic_leaves_the_tips_to_the_cpu(gpu, value, cause):
     gpu.spoil = lambda function, result: function is SIGMOID and result.fill_(value)
     assert_falls_back(tips, cause)
+
+
+def test_cuda_is_compared_with_float32_and_the_cpu_falls_back_to_int8(gpu, trunk_folder):
+    picture = resize(fixed_picture(), *INPUT_SIZE)
+    quantised = Trunk(1)(picture)
+    with torch.no_grad():
+        exact = TorchTrunk(published_weights())(torch.from_numpy(trunk_input(picture)[None]))[0]
+
+    def opened(on_cuda):
+        return devices.open_on_device(
+            "auto", lambda device: on_cuda if device == "cuda" else Trunk(1)(picture), lambda x: [x]
+        )
+
+    assert opened(exact.numpy()).device == "cuda"
+    refused = opened(quantised)
+    assert refused.device == "cpu"
+    assert np.array_equal(refused.model, quantised)
 
 
 def test_a_build_without_cuda_is_named(gpu, monkeypatch):

@@ -51,6 +51,15 @@ def test_a_peak_on_each_open_jaw_is_one_tool_with_its_tip_between_them(has_parts
         assert tool.jaws[:2, 1] == pytest.approx([27, 33], abs=0.2)
 
 
+@pytest.mark.parametrize(("has_parts", "score"), [(True, 0.9 * (3 / 16) ** 0.4), (False, 0.9)])
+def test_a_stub_at_the_edge_scores_less_but_for_a_released_bundle(has_parts, score):
+    seen = sight() if has_parts else replace(sight(), parts=None)
+    assert only_tool(seen).score == pytest.approx(0.9, abs=0.01)
+    mask = seen.mask * (np.arange(112) <= 3)
+    stub = replace(seen, members=np.roll(seen.members, -57, axis=1), mask=mask.astype("f4"))
+    assert only_tool(stub).score == pytest.approx(score, abs=0.03)
+
+
 def test_a_tool_is_present_as_far_as_its_tip_is_found_and_named():
     assert presence_in(sight(), 0.35) == pytest.approx([0.1, 0.8, 0], abs=0.01)
     assert presence_in(sight(height=0.08), 0.35).max() < 0.05

@@ -9,7 +9,7 @@ from tqdm import trange
 
 from surg_assist.common import Array, Floats, Image
 from surg_assist.files import replacing
-from surg_assist_training.general.views import TrunkView
+from surg_assist_training.general.views import TrunkView, stacked_labels
 
 FEATURE_STEP = 1 / 12
 """Features are kept as int8 multiples of this, which is half a megabyte a view."""
@@ -27,12 +27,16 @@ class ViewSet:
         return len(self.features)
 
 
+def in_steps(features: Floats) -> Array:
+    steps: Array = np.clip(np.rint(features / FEATURE_STEP), -127, 127).astype(np.int8)
+    return steps
+
+
 def _write_shard(path: Path, views: list[TrunkView], trunk: Callable[[Image], Floats]) -> None:
-    features = np.stack([trunk(view.image) for view in views])
-    steps = np.clip(np.rint(features / FEATURE_STEP), -127, 127).astype(np.int8)
+    steps = in_steps(np.stack([trunk(view.image) for view in views]))
     with replacing(path.with_suffix(".npy")) as partial, partial.open("wb") as file:
         np.save(file, steps)
-    labels = {name: np.stack([view.labels[name] for view in views]) for name in views[0].labels}
+    labels = stacked_labels(views)
     with replacing(path) as partial, partial.open("wb") as file:
         np.savez_compressed(file, **labels)  # type: ignore[arg-type]
 

@@ -1,5 +1,6 @@
 """A picture as the trunk sees it, with its labels at the size of the heads' maps."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -38,6 +39,10 @@ class TrunkView:
 
     image: Image
     labels: dict[str, Array]
+
+
+def stacked_labels(views: Sequence[TrunkView]) -> dict[str, Array]:
+    return {name: np.stack([view.labels[name] for view in views]) for name in views[0].labels}
 
 
 def _stretch(window: Window) -> Floats:

@@ -1,10 +1,10 @@
 # Trains models/general, given --init with the bundle that general.yaml makes.
 # Paths are relative to --data.
 model: general_refined
-seed: 0
+seed: 1
 tools: [grasper, bipolar, hook, scissors, clipper, irrigator]
 jawed: [grasper, bipolar, scissors, clipper]
-teacher: null  # facebook/sam2.1-hiera-tiny outlines better, but takes 5 s a picture on a CPU.
+teacher: {name: facebook/sam2.1-hiera-tiny, side: 384}
 masks: [endoscapes/train]
 named_stills: {folder: endoscapes/train, names: "shipped:endoscapes_tools.csv", unnamed: [grasper]}
 tips:
@@ -14,22 +14,20 @@ boxes:
   tables: [m2cai16/boxes.csv, cholect50/boxes.csv]
   validation_videos: [74]
   test_videos: [67, 73]
-box_stride: 2
-weights:
-  masked: 14
-  boxed: 26
-  tipped: 5
-  bare: 2
-  endoscope: 5
-  robotic: 5
-  microscope: 5
-  eye: 9
-  retina: 3
-  dry_lab: 6
-  added: 6
-  moved: 5
-  pasted: 9
-views: 6000
+real: {masked: 12, boxed: 25, tipped: 3, carried: 4, bare: 5}
+made_up:
+  endoscope: {pictures: 400, weight: 3}
+  robotic: {pictures: 600, weight: 5}
+  microscope: {pictures: 600, weight: 5}
+  eye: {pictures: 1000, weight: 8}
+  retina: {pictures: 300, weight: 2.5}
+  dry_lab: {pictures: 800, weight: 6}
+  solid: {pictures: 80, weight: 1.5}
+  added: {pictures: 600, weight: 4.5}
+  moved: {pictures: 600, weight: 4.5}
+  pasted: {pictures: 1000, weight: 7}
+  insulated: {pictures: 300, weight: 2}
+  grafted: {pictures: 600, weight: 4}
 validation:
   tips:
     - {file: endoscapes/validation/tips.csv}
@@ -39,14 +37,9 @@ validation:
     - {file: "shipped:clip_tips_validation.csv", folder: cholec80/clips}
   first: {mitracks/tips.csv: 146}
   simulated: 100
-trunk: {kept: 176}
-chooser_views: 400
-choosers:
-  - {steps: 900, batch_size: 12, learning_rate: 0.01, weight_decay: 0.05, validate_every: 900}
-  - {steps: 1500, batch_size: 16, learning_rate: 0.005, weight_decay: 0.05, validate_every: 1500}
+trunk: {kept: 144}
+fixed_layers: 3
+rank: 32
+trunk_rate: 0.05
 parts: {width: 48, blocks: 2, tipless: [specimen_bag]}
-schedule: {steps: 2400, batch_size: 16, learning_rate: 0.002, muon_rate: 0.008, weight_decay: 0.05, validate_every: 1200}
-retained: 0.5
-parts_schedule: {steps: 1200, batch_size: 16, learning_rate: 0.003, muon_rate: 0.015, weight_decay: 0.05, validate_every: 1200}
-name_offsets: {grasper: -1.2}
-nameless_offset: 1.5
+schedule: {steps: 3200, batch_size: 12, learning_rate: 0.0012, weight_decay: 0.05, validate_every: 800}

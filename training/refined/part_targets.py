@@ -4,16 +4,16 @@ from collections.abc import Mapping
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from surg_assist.common import Array, Floats
 from surg_assist.tips.general.config import JAW_CHANNELS, JAW_UNIT
-from surg_assist.tips.general.loss import SIGMA, gaussians
+from surg_assist.tips.general.loss import SIGMA, fixed, gaussians
 from surg_assist_training.general.views import NOT_KNOWN
 
 _JAWED_WEIGHT = 0.03
-_END_WEIGHT = 0.4
+_END_WEIGHT = 1.5
 _HINGE_WEIGHT = 0.15
 _TIPLESS_WEIGHT = 1.0
 
@@ -28,21 +28,19 @@ def _jaw_values(labels: Mapping[str, Array]) -> Floats:
     return np.concatenate([labels["jawed"][..., None], to_end, to_hinge], axis=2)
 
 
-class PartTargets:
+class PartTargets(nn.Module):
     """A batch's jaws, and its things with no tip."""
 
-    def __init__(self, labels: Mapping[str, Array], tipless: int, device: str) -> None:
-        def tensor(values: Array) -> Tensor:
-            return torch.from_numpy(values.astype(np.float32)).to(device)
-
+    def __init__(self, labels: Mapping[str, Array], tipless: int) -> None:
+        super().__init__()
         jaws = _jaw_values(labels)
         around = gaussians(labels["tips"], SIGMA, 2)
-        self._around = tensor(around / (around.sum(axis=(2, 3), keepdims=True) + 1e-3))
-        self._jaws = tensor(np.nan_to_num(jaws))
-        self._jaws_known = tensor(np.isfinite(jaws))
+        self._around = fixed(around / (around.sum(axis=(2, 3), keepdims=True) + 1e-3))
+        self._jaws = fixed(np.nan_to_num(jaws))
+        self._jaws_known = fixed(np.isfinite(jaws))
         things = labels["tipless"][:, None, ::2, ::2]
-        self._tipless = tensor(things == 1 + np.arange(tipless)[:, None, None])
-        self._tipless_known = tensor(things != NOT_KNOWN)
+        self._tipless = fixed(things == 1 + np.arange(tipless)[:, None, None])
+        self._tipless_known = fixed(things != NOT_KNOWN)
 
     def loss(self, parts: Tensor) -> Tensor:
         """Each place near a tip answers for that tip."""

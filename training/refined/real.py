@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 import cv2
@@ -12,18 +13,20 @@ from surg_assist.common import Array, Floats
 from surg_assist.evaluation.labelled_frames import labelled_frames
 from surg_assist.evaluation.labels import BoxedImage
 from surg_assist.frames.frame import NANOSECONDS
+from surg_assist.frames.sources import open_source
 from surg_assist.frames.tables.tool_table import read_tool_table
 from surg_assist_training.clips import first_second
 from surg_assist_training.general.corpus import Corpus
 from surg_assist_training.general.pictures import UNKNOWN, LabelledPicture, boxed_picture
 from surg_assist_training.recogniser.stills import named_tools
-from surg_assist_training.refined.outlines import far_end, open_jaws
+from surg_assist_training.refined.carrying import REACH, carried
+from surg_assist_training.refined.outlines import far_end, is_clean, is_closed, open_jaws
 from surg_assist_training.refined.recipe import RefinedRecipe
 from surg_assist_training.refined.teaching import Annotator, Notes, overlap
 
 NOTHING_TIPLESS = np.empty((0, 5))
 _STEADY_SECONDS = 1.5
-_UNBOXED = 0.5
+_UNBOXED = 0.35
 """Not every tool has a box, so a suspect this strong is not taught to be nothing."""
 _SURE = 0.15
 _AGREEMENT = 0.6
@@ -51,6 +54,10 @@ class TaughtPicture:
     picture: LabelledPicture
     operation: str
     cutouts: list[LabelledPicture]
+
+    @property
+    def has_open_jaws(self) -> bool:
+        return bool(np.isfinite(self.picture.per_tip()["jaws"][:, 2]).any())
 
 
 def _with_tipless_boxes(recipe: RefinedRecipe, boxed: BoxedImage) -> LabelledPicture:
@@ -102,7 +109,7 @@ def _tipped(recipe: RefinedRecipe, corpus: Corpus, data: Path) -> list[Specimen]
 def read_specimens(recipe: RefinedRecipe, corpus: Corpus, data: Path) -> dict[str, list[Specimen]]:
     boxed = [
         Specimen(_with_tipless_boxes(recipe, one), str(one.video), boxed=True)
-        for one in corpus.boxed[:: recipe.box_stride]
+        for one in corpus.boxed
     ]
     return {
         "masked": _masked(recipe, corpus, data),
@@ -150,7 +157,7 @@ def _with_mask(picture: LabelledPicture, notes: Notes) -> LabelledPicture:
     return replace(picture, mask=known.astype(np.uint8) * 255, mask_complete=complete)
 
 
-def _tip_in_box(notes: Notes, index: int, jawed: bool) -> tuple[Floats, Floats] | None:
+def _tip_in_box(notes: Notes, index: int, box: Floats, jawed: bool) -> tuple[Floats, Floats] | None:
     """A tip and its jaws. None if the teachers leave it in doubt."""
     owner = notes["owners"][index]
     if owner < 0:
@@ -166,7 +173,8 @@ def _tip_in_box(notes: Notes, index: int, jawed: bool) -> tuple[Floats, Floats] 
             return jaws[:2].mean(axis=0), jaws
         tip = far_end(end, shaft)
         if np.hypot(*(tip - guess)) < reach:
-            return tip, np.array([tip, tip, unknown[0]]) if jawed else unknown
+            closed = jawed and is_closed(end, shaft, box)
+            return tip, np.array([tip, tip, unknown[0]]) if closed else unknown
     return (guess, unknown) if notes["scores"][owner] > _SURE else None
 
 
@@ -175,7 +183,10 @@ def _with_boxes(
 ) -> tuple[LabelledPicture, list[int]]:
     """Also gives which box each tip is from. A box whose tip is in doubt stays a box."""
     tools = np.array(picture.box_tools, int)
-    found = {i: _tip_in_box(notes, i, tools[i] in jawed) for i in range(len(notes["owners"]))}
+    found = {
+        i: _tip_in_box(notes, i, picture.boxes[i], tools[i] in jawed)
+        for i in range(len(notes["owners"]))
+    }
     placed = {index: one for index, one in found.items() if one is not None}
     rows = list(placed)
     others = np.delete(np.arange(len(notes["scores"])), [o for o in notes["owners"] if o >= 0])
@@ -198,11 +209,13 @@ def _cutouts(picture: LabelledPicture, boxes: list[int], notes: Notes) -> list[L
     for row, index in enumerate(boxes):
         whole = _outline(notes, "wholes", index)
         end = _outline(notes, "ends", index)
+        if notes["ends"].any() and not end.any():
+            continue
         mask = (whole | end).astype(np.uint8)
         pieces = cv2.connectedComponentsWithStats(mask)[2][1:, cv2.CC_STAT_AREA]
-        if not end.any() or whole.sum() < 1.5 * end.sum() or pieces.max() < 0.95 * pieces.sum():
+        if whole.sum() <= 1.5 * end.sum() or pieces.max() < 0.95 * pieces.sum():
             continue
-        if notes["seen"][mask > 0].mean() > 0.8:
+        if notes["seen"][mask > 0].mean() > 0.8 and is_clean(mask > 0, picture.image):
             cutouts.append(replace(picture.of_tips([row]), mask=mask * 255))
     return cutouts
 
@@ -215,6 +228,8 @@ def _taught(recipe: RefinedRecipe, specimen: Specimen, notes: Notes) -> TaughtPi
     else:
         present = [recipe.tools.index(name) for name in specimen.present]
         picture = _with_tips(specimen.picture, present, notes)
+        if specimen.picture.mask is None and UNKNOWN not in picture.per_tip()["tools"]:
+            boxes = list(range(len(picture.tips)))
     assert picture.tools is not None
     has_jaws = np.where(picture.tools == UNKNOWN, np.nan, np.isin(picture.tools, jawed))
     picture = replace(picture, jawed=has_jaws)
@@ -230,3 +245,24 @@ def teach(
         _taught(recipe, specimen, annotator.notes(specimen.picture, folder / f"{index}.npz"))
         for index, specimen in enumerate(tqdm(specimens, folder.name, mininterval=10))
     ]
+
+
+def carry_through_clips(corpus: Corpus, tipped: list[TaughtPicture]) -> list[TaughtPicture]:
+    """`tipped` are the clips' labelled frames, in order.
+
+    Labels are carried only towards a frame with as many tips, since otherwise a tool comes or goes.
+    """
+    taught = iter(tipped)
+    found = []
+    for source, labels in (item for file in corpus.labels for item in file.items()):
+        frames = [frame.image for frame in open_source(source)]
+        labelled = {index: next(taught) for index in sorted(labels)}
+        for pair in pairwise(labelled):
+            if len(labels[pair[0]]) != len(labels[pair[1]]):
+                continue
+            between = frames[pair[0] + 1 : pair[1]]
+            for index, onward in zip(pair, (between, between[::-1]), strict=True):
+                one = labelled[index]
+                reached = carried(one.picture, onward[: min(REACH, len(between) // 2)])
+                found += [TaughtPicture(picture, one.operation, []) for picture in reached]
+    return found

@@ -1,6 +1,7 @@
 """SAM 2 (Ravi et al., 2024), which outlines what a box or some points show. For training only."""
 
 import importlib.util
+from typing import Any
 
 import cv2
 import numpy as np
@@ -11,28 +12,40 @@ from surg_assist.common import Array, Floats, Image
 from surg_assist.errors import InputError, blame
 from surg_assist.runtime.trunk import trunk_input
 from surg_assist_training.loop import Run
+from surg_assist_training.refined.recipe import Teacher
 
-_SIDE = 1024
+_STRIDES = (4, 8, 16)
+"""Of its encoder's maps."""
 
 
 class Segmenter:
     """Gives three candidate masks for each prompt, with its own trust in each."""
 
-    def __init__(self, name: str, run: Run) -> None:
+    def __init__(self, teacher: Teacher, run: Run) -> None:
         if not importlib.util.find_spec("transformers"):
             raise InputError("the recipe's teacher needs transformers: pip install '.[teach]'")
-        from transformers import Sam2Model
+        from transformers import Sam2Config, Sam2Model
 
-        with blame(f"can't get the teacher {name}; 'teacher: null' does without", Exception):
-            self._model = Sam2Model.from_pretrained(name).to(run.device).eval()
+        with blame(
+            f"can't get the teacher {teacher.name}; 'teacher: null' does without", Exception
+        ):
+            config: Any = Sam2Config.from_pretrained(teacher.name)
+            config.prompt_encoder_config.image_size = teacher.side
+            config.vision_config.backbone_feature_sizes = [
+                [teacher.side // stride] * 2 for stride in _STRIDES
+            ]
+            self._model = Sam2Model.from_pretrained(teacher.name, config=config)
+        self._model.to(run.device).eval()
+        self._side = teacher.side
         self._run = run
 
     @torch.no_grad()
     def show(self, image: Image) -> None:
         """The prompts that follow are in pixels of this picture."""
         self._shape = image.shape[:2]
-        self._scale = _SIDE / np.array(image.shape[1::-1])
-        pixels = trunk_input(cv2.resize(image, (_SIDE, _SIDE)))  # Both standardise alike.
+        self._scale = self._side / np.array(image.shape[1::-1])
+        square = cv2.resize(image, (self._side, self._side))
+        pixels = trunk_input(square)  # Both standardise alike.
         with self._run.autocast():
             self._embeddings = self._model.get_image_embeddings(self._run.tensor(pixels[None]))
 

@@ -26,6 +26,7 @@ from surg_assist.tips.general.shafts import distance_to_edge
 from surg_assist.tips.preprocessing import rescale
 from surg_assist_training.general.pictures import LabelledPicture
 from surg_assist_training.loop import Run
+from surg_assist_training.refined.recipe import Teacher
 from surg_assist_training.refined.segmenter import Segmenter
 
 Notes = dict[str, Array]
@@ -71,7 +72,7 @@ def _likeliest(masks: Array, trust: Floats, expected: Array) -> Array:
 class Annotator:
     """Makes a picture's `Notes`. It loads its models when they are first needed."""
 
-    def __init__(self, bundle: Bundle, teacher: str | None, run: Run) -> None:
+    def __init__(self, bundle: Bundle, teacher: Teacher | None, run: Run) -> None:
         self._bundle = bundle
         self._teacher = teacher
         self._run = run

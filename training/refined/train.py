@@ -1,11 +1,10 @@
 """Refine a general tip bundle, calibrate it again, and describe it."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from surg_assist.errors import InputError
 from surg_assist.evaluation.tools import tool_indices, tool_report
@@ -15,7 +14,7 @@ from surg_assist.runtime.bundle import Bundle, open_bundle
 from surg_assist.runtime.torch_backend import load_weights
 from surg_assist.runtime.trunk import Trunk
 from surg_assist.runtime.trunk_graph import INPUT_SIZE
-from surg_assist.runtime.trunk_thinning import CHOOSER
+from surg_assist.runtime.trunk_tuning import CHANGES, CHOOSER, Tuning
 from surg_assist.scene.border import lit_window
 from surg_assist.tips.config import Role
 from surg_assist.tips.general.config import ARCHITECTURE, MEMORY, GeneralConfig
@@ -26,16 +25,16 @@ from surg_assist.tips.networks import build_ensemble
 from surg_assist_training.general.calibration import calibrate
 from surg_assist_training.general.corpus import Corpus
 from surg_assist_training.general.describing import data_of, graphs_of, preprocessing_of
-from surg_assist_training.general.heads import second_moment
-from surg_assist_training.general.shards import cached_views
-from surg_assist_training.general.views import TrunkView
+from surg_assist_training.general.views import served_view
 from surg_assist_training.loop import Run
 from surg_assist_training.packing import Trained
-from surg_assist_training.refined.choosing import final_chooser, rough_chooser
-from surg_assist_training.refined.learning import train_heads
-from surg_assist_training.refined.lessons import Curriculum
-from surg_assist_training.refined.real import read_specimens, teach
+from surg_assist_training.refined.doubting import add_doubt
+from surg_assist_training.refined.learning import learn
+from surg_assist_training.refined.lessons import Curriculum, studio_of
+from surg_assist_training.refined.real import carry_through_clips, read_specimens, teach
 from surg_assist_training.refined.recipe import RefinedRecipe
+from surg_assist_training.refined.stock import make_up
+from surg_assist_training.refined.student import Student
 from surg_assist_training.refined.teaching import Annotator
 
 
@@ -44,8 +43,8 @@ def _first_bundle(recipe: RefinedRecipe, run: Run) -> Bundle:
         raise InputError("this recipe refines a general bundle: give one with --init")
     bundle = open_bundle(str(run.init), "tips", ARCHITECTURE)
     config = bundle.config(GeneralConfig)
-    if config.trunk or config.own_names:
-        raise InputError(f"--init {run.init} is refined or adapted already")
+    if config.own_names:
+        raise InputError(f"--init {run.init} has its own names already")
     if config.tools != recipe.tools:
         raise InputError(f"--init {run.init} names other tools than the recipe")
     return bundle
@@ -57,7 +56,11 @@ def _curriculum(recipe: RefinedRecipe, run: Run, corpus: Corpus, first: Bundle) 
         kind: teach(recipe, specimens, annotator, run.work / "notes" / kind)
         for kind, specimens in read_specimens(recipe, corpus, run.data).items()
     }
-    return Curriculum(recipe, real, corpus.patches)
+    studio = studio_of(recipe, [one for kind in real.values() for one in kind], corpus.patches)
+    if "carried" in recipe.real:
+        real["carried"] = carry_through_clips(corpus, real["tipped"])
+    made_up = {str(kind): make_up(recipe, studio, kind) for kind in recipe.made_up}
+    return Curriculum(recipe, real, corpus.patches, made_up)
 
 
 def _motion_networks(first: Bundle) -> dict[Role, nn.Module]:
@@ -88,25 +91,29 @@ def _as_recogniser(
     return tool_report(tools, presence, np.array(scores))
 
 
+def _tensors_of(tuning: Tuning) -> dict[str, Tensor]:
+    return {
+        f"{prefix}.{name}": torch.from_numpy(one)
+        for prefix, tensors in ((CHOOSER, tuning.chooser), (CHANGES, tuning.changes))
+        for name, one in tensors.items()
+    }
+
+
 def train(recipe: RefinedRecipe, run: Run) -> Trained:
     first = _first_bundle(recipe, run)
-    threads = torch.get_num_threads()
     corpus = Corpus(recipe, run)
-    rough = cache(lambda: Trunk(threads, rough_chooser(recipe, run, corpus)))
-    curriculum = cache(lambda: _curriculum(recipe, run, corpus, first))
-
-    def draw(index: int) -> TrunkView:
-        return curriculum().view(np.random.default_rng([recipe.seed, index]))
-
-    folder = run.work / "views" / "training"
-    views = cached_views(folder, recipe.views, draw, lambda image: rough()(image))
-    thinning = final_chooser(recipe, run, views)
-    trunk = Trunk(threads, thinning)
+    student = Student(recipe, first, run.device)
+    shown = corpus.validation_pictures
+    views = {name: [served_view(picture) for picture in shown[name]] for name in shown}
+    learn(recipe, run, student, lambda: _curriculum(recipe, run, corpus, first), views)
+    tuning = student.tuning()
+    trunk = Trunk(torch.get_num_threads(), tuning)
     validation = corpus.views_with_flow(trunk)
-    heads = train_heads(recipe, run, first, views, validation)
+    heads = student.heads.cpu()
     motion = _motion_networks(first)
-    calibration = calibrate(heads, motion, validation, "cpu")
     known = first.config(GeneralConfig)
+    doubt = add_doubt(heads, validation["boxes"], known.thresholds["img"])
+    calibration = calibrate(heads, motion, validation, "cpu")
     config = known.model_copy(
         update={
             "image": known.image.model_copy(update={"parts": recipe.parts}),
@@ -116,20 +123,19 @@ def train(recipe: RefinedRecipe, run: Run) -> Trained:
             "error_scale": calibration.error_scale,
         }
     )
-    moment = second_moment(np.random.default_rng(recipe.seed), [views], [1])
-    chooser = {f"{CHOOSER}.{name}": torch.from_numpy(one) for name, one in thinning.chooser.items()}
     return Trained(
         kind="tips",
         architecture=ARCHITECTURE,
         config=config,
         preprocessing=preprocessing_of(thinned=True),
         graphs=graphs_of(heads, motion["flow"], motion["joint"]),
-        data=data_of(corpus) | {"teacher": recipe.teacher},
+        data=data_of(corpus) | {"teacher": recipe.teacher and recipe.teacher.name},
         validation={
             "frames": {name: len(views) for name, views in validation.items()},
             "f1": calibration.f1,
             "tips_with_class": calibration.tips_with_class,
+            "doubt": round(doubt, 2),
             **_as_recogniser(corpus, trunk, heads, config),
         },
-        extras={f"{MEMORY}.moment": moment, **chooser},
+        extras={f"{MEMORY}.moment": student.moment, **_tensors_of(tuning)},
     )

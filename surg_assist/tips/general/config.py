@@ -6,7 +6,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from surg_assist.common import Validated
 from surg_assist.runtime.trunk_graph import GRID
-from surg_assist.runtime.trunk_thinning import ThinningShape
+from surg_assist.runtime.trunk_tuning import TuningShape
 from surg_assist.settings import Fusion
 from surg_assist.tips import config as compact
 
@@ -65,7 +65,7 @@ class GeneralConfig(Validated):
     floor: float = Field(ge=0, lt=0.1)
     error_scale: PositiveFloat
     error_power: float = Field(ge=0, le=4)
-    trunk: ThinningShape | None = None
+    trunk: TuningShape | None = None
     """None is the trunk as it was published."""
     own_names: bool = False
     """Whether `adapt` taught it `tools`, which then come from `NamingHeads`."""

@@ -35,6 +35,8 @@ _SOLID = 0.6
 _OPEN_JAW_SPAN = 20.0
 _SAME_ENTRY = 9.0
 _SUPPORT_POWER = 0.4
+_STUB = 16.0
+"""For a bundle with parts: a shorter shaft than this lowers a score, as it proves little."""
 _SECOND_SHAFT_COVER = 0.75
 _THINNED_SHAFT_COVER = 0.6
 """For a bundle with parts, whose thinned trunk gives a fainter mask of a thin shaft."""
@@ -145,8 +147,17 @@ def _jaws(position: Floats, sight: Sight) -> Floats | None:
     return jaws
 
 
+def _support(position: Floats, shaft: Floats, sight: Sight) -> float:
+    """How far the mask bears out a shaft from there to the edge, from 0 to 1."""
+    cover = float(_cover(sight, position, shaft[None])[0])
+    if sight.parts is None:
+        return cover
+    length = float(distance_to_edge(position, shaft[None], MAP_SIZE)[0])
+    return cover * min(length / _STUB, 1)
+
+
 def _tool(peak: Peak, shaft: Floats, inset: float, sight: Sight) -> ToolPeak:
-    support = float(_cover(sight, peak.position, shaft[None])[0])
+    support = _support(peak.position, shaft, sight)
     working_end = _origin(peak.position, sight) + _WORKING_END * shaft
     looks = _mean_at(sight.looks, working_end)
     position = np.minimum(np.maximum(peak.position + inset * shaft, 0), _LAST_CELL)

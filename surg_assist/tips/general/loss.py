@@ -1,10 +1,11 @@
 """The loss of the heads, which training and adapting share."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from surg_assist.common import Array, Floats
@@ -67,13 +68,17 @@ def tip_loss(logits: Tensor, targets: Tensor, known: Tensor | float = 1.0) -> Te
     return 20 * functional.binary_cross_entropy_with_logits(logits.float(), targets, weights)
 
 
-class Targets:
+def fixed(values: Array, device: str = "cpu") -> Tensor:
+    """A tensor that doesn't learn, and that moves to a device with the module which holds it."""
+    return nn.Parameter(torch.from_numpy(values.astype(np.float32)).to(device), requires_grad=False)
+
+
+class Targets(nn.Module):
     """A batch's labels as tensors, made once for all members."""
 
     def __init__(self, labels: Mapping[str, Array], classes: int, device: str = "cpu") -> None:
-        def tensor(values: Array) -> Tensor:
-            return torch.from_numpy(values.astype(np.float32)).to(device)
-
+        super().__init__()
+        tensor = partial(fixed, device=device)
         self._count = len(labels["tips"])
         self.tips = tensor(gaussians(labels["tips"], SIGMA).max(axis=1, keepdims=True))
         self._tips_known = tensor(labels["tips_known"][:, None] / 255)

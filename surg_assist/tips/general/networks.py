@@ -13,7 +13,7 @@ from surg_assist.runtime.trunk import published_weights
 from surg_assist.runtime.trunk_graph import CHANNELS
 from surg_assist.tips.config import MemberShape
 from surg_assist.tips.general.config import DIRECTIONS, JAW_CHANNELS, HeadShape, PartsShape
-from surg_assist.tips.general.looking import thinning_of
+from surg_assist.tips.general.looking import tuning_of
 from surg_assist.tips.networks import Stream
 
 HEAD_OUTPUTS = ("saliency", "mask", "directions", "tools", "looks")
@@ -52,7 +52,7 @@ def _blocks(width: int, count: int) -> nn.ModuleList:
 
 def torch_trunk(bundle: Bundle) -> TorchTrunk:
     """The trunk as the bundle's heads know it."""
-    return TorchTrunk(published_weights(), thinning_of(bundle))
+    return TorchTrunk(published_weights(), tuning_of(bundle))
 
 
 class Head(nn.Module):
