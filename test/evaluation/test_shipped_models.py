@@ -1,6 +1,7 @@
 """The shipped models keep their scores on real test data."""
 
 import json
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -13,7 +14,8 @@ from surg_assist.anticipation.recogniser import Recogniser
 from surg_assist.evaluation.splits import TEST, operation_number
 from surg_assist.frames.sources import open_source
 from surg_assist.runtime.bundle import load_bundle, shipped
-from surg_assist.settings import AnticipationSettings
+from surg_assist.settings import AnticipationSettings, TipSettings
+from surg_assist.tips.pipeline import TipPipeline
 
 
 def evaluate(*words):
@@ -36,7 +38,9 @@ def test_compact_tips_on_endovis(data):
     assert overall["median_error_percent"] <= 1.5
 
 
-@pytest.mark.parametrize(("name", "least"), [("endoscapes", 0.9), ("colorectal", 0.85)])
+@pytest.mark.parametrize(
+    ("name", "least"), [("endoscapes", 0.94), ("colorectal", 0.88), ("cataract1k", 0.65)]
+)
 def test_general_tips_in_vivo(data, trunk_folder, name, least):
     overall = evaluate("tips", data / name / "test", "--fusion", "auto")["overall"]
     assert overall["f1"] >= least
@@ -104,12 +108,30 @@ def test_cataract_anticipation_is_far_below_the_baseline(data):
         assert table["time_balanced"]["mean"]["wMAE"] < 0.6 * table["MeanHist"]["mean"]["wMAE"]
 
 
-def test_tools_and_tips_in_vivo(data):
+def test_tools_in_vivo(data):
     tools = evaluate("tools", data / "m2cai16")["mean"]
-    assert (tools["frames"], tools["average_precision"] > 0.85) == (324, True)
+    assert (tools["frames"], tools["average_precision"] > 0.87) == (324, True)
+
+
+def test_tips_in_boxes(data, trunk_folder):
     tips = evaluate("boxes", data / "m2cai16")["overall"]
-    assert min(tips["boxes_with_tip"], tips["tips_in_box"]) > 0.7
+    assert min(tips["boxes_with_tip"], tips["tips_in_box"]) > 0.82
+    assert tips["tips_with_class"] > 0.87
     assert tips["crops_with_tip"] < 0.05
+
+
+def test_robotic_tools_have_no_name(data, trunk_folder):
+    pipeline = TipPipeline(TipSettings(device="cpu", threads=1))
+    frames = islice(open_source(data / "endovis15/sequence1.mp4"), 50)
+    assert {one.tool for frame in frames for one in pipeline.process(frame).instruments} == {""}
+
+
+def test_the_bipolar_is_named_and_present_at_once(data, trunk_folder):
+    frame = next(iter(open_source(data / "cholec80/clips/video43_0265.mp4")))
+    (tip,) = TipPipeline(TipSettings(device="cpu", threads=1)).process(frame).instruments
+    seen = AnticipationPipeline(AnticipationSettings(device="cpu")).process(frame)
+    presence = zip(seen.tool_names, seen.tool_presence, strict=True)
+    assert [tool for tool, chance in presence if chance > 0.5] == [tip.tool] == ["bipolar"]
 
 
 def test_the_hook_is_recognised_in_a_test_operation(data):

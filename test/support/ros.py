@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import time
@@ -35,6 +36,8 @@ _AFTER_A_FAILURE = 30
 SCALE = 2
 FIRST_SECOND = 1000
 _PERIOD_NS = 100_000_000
+_PORT_PASSED_OVER = re.compile(r".*Failed init_port \w+: open_and_lock_file failed.*\n")
+"""Fast DDS can say so when a node keeps it off the port of one that an earlier test killed."""
 
 WITHOUT_ARRIVAL_TIMES = """
 from surg_assist.nodes import topic_input
@@ -162,7 +165,7 @@ class Rig(contextlib.ExitStack):
         process.wait()
 
     def log(self, process):
-        return self._logs[process].read_text()
+        return _PORT_PASSED_OVER.sub("", self._logs[process].read_text())
 
     def until(self, condition):
         deadline = time.monotonic() + DEADLINE
