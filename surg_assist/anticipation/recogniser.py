@@ -17,6 +17,7 @@ from surg_assist.frames.frame import resize
 from surg_assist.runtime import trunk
 from surg_assist.runtime.backends import open_network
 from surg_assist.runtime.bundle import Bundle, find_bundle, load_bundle, open_bundle, shipped
+from surg_assist.runtime.slowing import slowed
 from surg_assist.runtime.trunk_graph import INPUT_SIZE
 from surg_assist.scene.border import lit_window
 from surg_assist.tips import selection
@@ -71,7 +72,7 @@ def _trunk_reader(bundle: Bundle, device: str, threads: int) -> _Reader:
     if problem := trunk.trunk_problem():
         raise InputError(f"recogniser_model {bundle.path}: {problem}; {trunk.REMEDY}")
     if device == "cpu":
-        look = open_look(bundle, threads)
+        look = slowed(open_look(bundle, threads))
     else:
         from surg_assist.tips.general.cuda_looking import open_cuda_look
 

@@ -23,7 +23,7 @@ def bearable_doubt(chances: Sequence[Floats]) -> float:
 
 @torch.no_grad()
 def add_doubt(heads: Heads, known: ViewSet, threshold: float) -> float:
-    """No real tool is taught to have no name, so the heads are too ready to give a real one a name.
+    """Every real tool in training has a name, so the heads name an unknown one too readily.
 
     `known` show only tools that have names. Gives what was added to the logit of no name.
     """
