@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 import cv2
 import numpy as np
 from tqdm import tqdm
 
-from surg_assist.common import Array, Floats
+from surg_assist.common import Array, Floats, Image
 from surg_assist.evaluation.labelled_frames import labelled_frames
 from surg_assist.evaluation.labels import BoxedImage
 from surg_assist.frames.frame import NANOSECONDS
-from surg_assist.frames.sources import open_source
 from surg_assist.frames.tables.tool_table import read_tool_table
 from surg_assist_training.clips import first_second
 from surg_assist_training.general.corpus import Corpus
@@ -247,6 +246,13 @@ def teach(
     ]
 
 
+def _frames_near_labels(source: Path, labels: dict[int, Floats]) -> dict[int, Image]:
+    """A whole operation would not fit in memory."""
+    near = {index + step for index in labels for step in range(-REACH, REACH + 1)}
+    frames = (frame for frame, _ in labelled_frames(source, labels))
+    return {frame.index: frame.image for frame in frames if frame.index in near}
+
+
 def carry_through_clips(corpus: Corpus, tipped: list[TaughtPicture]) -> list[TaughtPicture]:
     """`tipped` are the clips' labelled frames, in order.
 
@@ -255,14 +261,15 @@ def carry_through_clips(corpus: Corpus, tipped: list[TaughtPicture]) -> list[Tau
     taught = iter(tipped)
     found = []
     for source, labels in (item for file in corpus.labels for item in file.items()):
-        frames = [frame.image for frame in open_source(source)]
+        frames = _frames_near_labels(source, labels)
         labelled = {index: next(taught) for index in sorted(labels)}
         for pair in pairwise(labelled):
             if len(labels[pair[0]]) != len(labels[pair[1]]):
                 continue
-            between = frames[pair[0] + 1 : pair[1]]
-            for index, onward in zip(pair, (between, between[::-1]), strict=True):
+            steps = range(1, min(REACH, (pair[1] - pair[0] - 1) // 2) + 1)
+            for index, sign in zip(pair, (1, -1), strict=True):
                 one = labelled[index]
-                reached = carried(one.picture, onward[: min(REACH, len(between) // 2)])
+                onward = takewhile(frames.__contains__, (index + sign * step for step in steps))
+                reached = carried(one.picture, [frames[number] for number in onward])
                 found += [TaughtPicture(picture, one.operation, []) for picture in reached]
     return found
