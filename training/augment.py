@@ -7,6 +7,11 @@ from numpy.random import Generator
 from surg_assist.common import Array, Floats, Image
 
 
+def rotation(angle: float) -> Floats:
+    """2 x 2, for an angle in radians."""
+    return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+
+
 def random_view(
     rng: Generator,
     box: tuple[float, float, float, float],
@@ -20,7 +25,7 @@ def random_view(
     extent = np.array([right - left, bottom - top], float)
     centre = np.array([left, top]) + extent * (0.5 + rng.uniform(-shift, shift, 2))
     angle = np.radians(rng.uniform(-degrees, degrees))
-    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    turn = rotation(angle)
     scale = np.exp(rng.uniform(*np.log(zoom)) + rng.uniform(-0.1, 0.1, 2))
     mirror = np.where(rng.random(2) < (0.5, 0.3), -1, 1)
     linear = np.diag(np.array(size) / extent * scale * mirror) @ turn

@@ -28,22 +28,21 @@ from surg_assist.tips.general.presence import presence_in
 if TYPE_CHECKING:
     from torch import nn
 
-FALL_BACK = "recogniser"
 _Reader = tuple[list[str], Callable[[Image], Floats]]
 """The tools that a bundle knows, and a function from a picture to the chance of each."""
 
 
-def default_recogniser() -> str:
-    """The shipped tip model, so that tips and tools agree; or one that needs no trunk."""
-    return FALL_BACK if trunk.trunk_problem() else selection.DEFAULT
-
-
 def recogniser_bundle(path: str) -> Bundle:
-    """A recogniser, or a general tip bundle. Empty is the default."""
-    path = path or str(shipped(default_recogniser()))
-    bundle = load_bundle(find_bundle(path))
-    if bundle.manifest.architecture == general.ARCHITECTURE:
-        return bundle
+    """A recogniser, or a general tip bundle.
+
+    Empty is the shipped tip model, so that tips and tools agree, or `recogniser` without the trunk.
+    """
+    if not path and not trunk.trunk_problem():
+        path = str(shipped(selection.DEFAULT))
+    if path:
+        bundle = load_bundle(find_bundle(path))
+        if bundle.manifest.architecture == general.ARCHITECTURE:
+            return bundle
     return open_bundle(path, "recogniser", RECOGNISER_ARCHITECTURE)
 
 

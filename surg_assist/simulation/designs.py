@@ -9,6 +9,9 @@ from numpy.random import Generator
 from surg_assist.common import Floats
 from surg_assist.simulation.surfaces import cut, lettered, metal, plastic
 
+INSULATION_BLUE = np.array([215, 150, 125])
+"""Of a bipolar's jaws, as BGR."""
+
 
 @dataclass(frozen=True)
 class Part:
@@ -68,7 +71,7 @@ def _bipolar(rng: Generator, steel: Floats) -> Design:
     """Slim jaws, insulated at the root."""
     skin = metal(rng, steel * rng.uniform(0.4, 1))
     insulated = int(rng.integers(18, 34))
-    colour = np.array([215, 150, 125]) * rng.uniform(0.6, 1.1) * rng.uniform(0.85, 1.15, 3)
+    colour = INSULATION_BLUE * rng.uniform(0.6, 1.1) * rng.uniform(0.85, 1.15, 3)
     skin[:, :insulated] = plastic(rng, colour, insulated)
     jaw = Part(cut(skin, rng.uniform(0.4, 0.9)), rng.uniform(4, 8), rng.uniform(0.3, 0.55), 0.03)
     link = Part(cut(metal(rng, steel, fittings=5), 1, 0.05), rng.uniform(2, 5), 1)

@@ -13,7 +13,7 @@ from surg_assist.scene.border import Window, lit_window
 from surg_assist.tips.flow import MotionEstimator
 from surg_assist.tips.general.config import CELLS_PER_PATCH, MAP_SIZE
 from surg_assist.tips.preprocessing import rescale, shrink
-from surg_assist_training.augment import box_corners, move_points, recolour
+from surg_assist_training.augment import box_corners, move_points, recolour, rotation
 from surg_assist_training.general.pictures import UNKNOWN, LabelledPicture, shaft_angles, turned
 
 MOST_TIPS = 6
@@ -55,7 +55,7 @@ def _random_framing(rng: Generator, window: Window, zoom: tuple[float, float]) -
     aspect = rng.choice([1.0, 1.25, 1.33, 1.5, 1.78], p=[0.12, 0.18, 0.2, 0.15, 0.35])
     height = np.sqrt(window.area / aspect) / np.exp(rng.uniform(*np.log(zoom)))
     angle = rng.uniform(-np.pi, np.pi) if rng.random() < 0.3 else rng.normal(0, 0.2)
-    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    turn = rotation(angle)
     mirror = np.where(rng.random(2) < (0.5, 0.3), -1, 1)
     linear = np.diag(mirror * np.divide(INPUT_SIZE, (aspect * height, height))) @ turn
     centre = window.origin + np.multiply(window.size, rng.uniform(0.38, 0.62, 2))

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 from surg_assist.common import Floats
-from surg_assist_training.augment import move_points
+from surg_assist.simulation.designs import INSULATION_BLUE
+from surg_assist_training.augment import move_points, rotation
 from surg_assist_training.general.pictures import LabelledPicture
 
 # Lengths are in half-widths of the tool.
@@ -15,7 +16,6 @@ _BARE_JAW = (1.0, 3.5)
 _INSULATION = (1.5, 4.5)
 _GRAFT = (3.0, 6.0)
 _OVERLAP = (0.5, 2.0)
-_BLUE = np.array([215, 150, 125])
 _BEND = 0.45
 """The spread of a wrist's angle, in radians."""
 
@@ -44,7 +44,7 @@ def insulated(rng: Generator, cutout: LabelledPicture, name: int) -> LabelledPic
     band = (behind > 0) & (behind < rng.uniform(*_INSULATION)) & (cutout.mask > 0)
     cover = cv2.blur(band.astype(np.float32), (3, 3)) * rng.uniform(0.7, 1)
     light = cv2.blur(cutout.image.max(axis=2), (5, 5))[..., None] / 255
-    colour = _BLUE * rng.uniform(0.88, 1.12, 3) * rng.uniform(0.7, 1.2)
+    colour = INSULATION_BLUE * rng.uniform(0.88, 1.12, 3) * rng.uniform(0.7, 1.2)
     paint = cv2.convertScaleAbs(colour * (0.3 + light))
     image = cv2.blendLinear(paint, cutout.image, cover, 1 - cover)
     return replace(cutout, image=image, tools=np.array([name]))
@@ -59,7 +59,7 @@ def _onto_wrist(
     shaft = hand.shafts[0]
     unit = _half_width(arm)
     angle = np.arctan2(*arm.shafts[0][::-1]) + rng.normal(0, _BEND)
-    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    turn = rotation(angle)
     scales = rng.uniform((0.5, 0.8), (0.9, 1.2)) * unit / _half_width(hand)
     linear = turn @ np.diag(scales) @ np.array([shaft, [-shaft[1], shaft[0]]])
     wrist = arm.tips[0] + rng.uniform(*_OVERLAP) * unit * arm.shafts[0]

@@ -2,15 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise, takewhile
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from surg_assist.common import Array, Floats, Image
+from surg_assist.evaluation.labelled_frames import labelled_frames
 from surg_assist.frames.frame import resize
+from surg_assist_training.general.corpus import Corpus
 from surg_assist_training.general.pictures import LabelledPicture
+from surg_assist_training.refined.real import TaughtPicture
 
-REACH = 12
+_REACH = 12
 """How many frames a label is carried each way."""
 _EVERY = 4
 _FLOW_WIDTH = 432
@@ -85,3 +90,37 @@ def carried(picture: LabelledPicture, frames: Sequence[Image]) -> Iterator[Label
         latest = stepped
         if count % _EVERY == 0:
             yield latest
+
+
+def _frames_near_labels(source: Path, labels: dict[int, Floats]) -> dict[int, Image]:
+    """A whole operation would not fit in memory."""
+    near = {index + step for index in labels for step in range(-_REACH, _REACH + 1)}
+    frames = (frame for frame, _ in labelled_frames(source, labels))
+    return {frame.index: frame.image for frame in frames if frame.index in near}
+
+
+def _ways(labels: dict[int, Floats]) -> Iterator[tuple[int, range]]:
+    """A labelled frame, and the frames that lead from it towards a neighbour with as many tips.
+
+    Between the others, a tool comes or goes.
+    """
+    for first, last in pairwise(sorted(labels)):
+        if len(labels[first]) == len(labels[last]):
+            reach = min(_REACH, (last - first - 1) // 2)
+            yield first, range(first + 1, last)[:reach]
+            yield last, range(last - 1, first, -1)[:reach]
+
+
+def carry_through_clips(corpus: Corpus, tipped: list[TaughtPicture]) -> list[TaughtPicture]:
+    """`tipped` are the clips' labelled frames, in order."""
+    taught = iter(tipped)
+    found = []
+    for source, labels in (item for file in corpus.labels for item in file.items()):
+        frames = _frames_near_labels(source, labels)
+        labelled = {index: next(taught) for index in sorted(labels)}
+        for index, way in _ways(labels):
+            start = labelled[index]
+            onward = [frames[number] for number in takewhile(frames.__contains__, way)]
+            reached = carried(start.picture, onward)
+            found += [TaughtPicture(picture, start.operation, []) for picture in reached]
+    return found

@@ -19,9 +19,9 @@ _BATCH = 16
 
 
 @torch.no_grad()
-def seen_by(student: Student, views: Sequence[TrunkView], kept: int | None = None) -> ViewSet:
+def _seen_by(student: Student, views: Sequence[TrunkView]) -> ViewSet:
     images = torch.from_numpy(np.stack([view.image for view in views]))
-    batches = [student.features(batch, kept).cpu().numpy() for batch in torch.split(images, _BATCH)]
+    batches = [student.features(batch).cpu().numpy() for batch in torch.split(images, _BATCH)]
     return ViewSet([one for batch in batches for one in in_steps(batch)], stacked_labels(views))
 
 
@@ -41,7 +41,7 @@ def learn(
         return student.loss(rng, next(stream))
 
     def validate() -> dict[str, float]:
-        sets = {name: seen_by(student, views) for name, views in validation.items()}
+        sets = {name: _seen_by(student, views) for name, views in validation.items()}
         return validation_f1(student.heads, sets, run.device)
 
     fit(student, loss, validate, recipe.schedule, run, "student", recipe.seed)

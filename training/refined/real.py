@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise, takewhile
 from pathlib import Path
 
 import cv2
 import numpy as np
 from tqdm import tqdm
 
-from surg_assist.common import Array, Floats, Image
+from surg_assist.common import Array, Floats
 from surg_assist.evaluation.labelled_frames import labelled_frames
 from surg_assist.evaluation.labels import BoxedImage
 from surg_assist.frames.frame import NANOSECONDS
@@ -18,7 +17,6 @@ from surg_assist_training.clips import first_second
 from surg_assist_training.general.corpus import Corpus
 from surg_assist_training.general.pictures import UNKNOWN, LabelledPicture, boxed_picture
 from surg_assist_training.recogniser.stills import named_tools
-from surg_assist_training.refined.carrying import REACH, carried
 from surg_assist_training.refined.outlines import far_end, is_clean, is_closed, open_jaws
 from surg_assist_training.refined.recipe import RefinedRecipe
 from surg_assist_training.refined.teaching import Annotator, Notes, overlap
@@ -244,32 +242,3 @@ def teach(
         _taught(recipe, specimen, annotator.notes(specimen.picture, folder / f"{index}.npz"))
         for index, specimen in enumerate(tqdm(specimens, folder.name, mininterval=10))
     ]
-
-
-def _frames_near_labels(source: Path, labels: dict[int, Floats]) -> dict[int, Image]:
-    """A whole operation would not fit in memory."""
-    near = {index + step for index in labels for step in range(-REACH, REACH + 1)}
-    frames = (frame for frame, _ in labelled_frames(source, labels))
-    return {frame.index: frame.image for frame in frames if frame.index in near}
-
-
-def carry_through_clips(corpus: Corpus, tipped: list[TaughtPicture]) -> list[TaughtPicture]:
-    """`tipped` are the clips' labelled frames, in order.
-
-    Labels are carried only towards a frame with as many tips, since otherwise a tool comes or goes.
-    """
-    taught = iter(tipped)
-    found = []
-    for source, labels in (item for file in corpus.labels for item in file.items()):
-        frames = _frames_near_labels(source, labels)
-        labelled = {index: next(taught) for index in sorted(labels)}
-        for pair in pairwise(labelled):
-            if len(labels[pair[0]]) != len(labels[pair[1]]):
-                continue
-            steps = range(1, min(REACH, (pair[1] - pair[0] - 1) // 2) + 1)
-            for index, sign in zip(pair, (1, -1), strict=True):
-                one = labelled[index]
-                onward = takewhile(frames.__contains__, (index + sign * step for step in steps))
-                reached = carried(one.picture, [frames[number] for number in onward])
-                found += [TaughtPicture(picture, one.operation, []) for picture in reached]
-    return found

@@ -14,7 +14,6 @@ from surg_assist_training.refined.recipe import MadeKind, RefinedRecipe
 from surg_assist_training.refined.workers import in_workers
 
 _QUALITY = 95
-_MADE_AT_ONCE = 20
 
 
 @dataclass(frozen=True)
@@ -44,11 +43,8 @@ def make_up(recipe: RefinedRecipe, studio: Studio, kind: MadeKind) -> list[Packe
     count = recipe.made_up[kind].pictures
     stream = get_args(MadeKind).index(kind)
 
-    def some(chunk: int) -> list[PackedPicture]:
-        indices = range(count)[chunk * _MADE_AT_ONCE :][:_MADE_AT_ONCE]
-        rngs = [np.random.default_rng([recipe.seed, stream, index]) for index in indices]
-        return [PackedPicture.of(studio.make(rng, kind)) for rng in rngs]
+    def made(index: int) -> PackedPicture:
+        rng = np.random.default_rng([recipe.seed, stream, index])
+        return PackedPicture.of(studio.make(rng, kind))
 
-    chunks = -(-count // _MADE_AT_ONCE)
-    made = tqdm(in_workers(some, chunks), kind, chunks, mininterval=10)
-    return [picture for chunk in made for picture in chunk]
+    return list(tqdm(in_workers(made, count), kind, count, mininterval=10))

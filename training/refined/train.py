@@ -28,10 +28,11 @@ from surg_assist_training.general.describing import data_of, graphs_of, preproce
 from surg_assist_training.general.views import served_view
 from surg_assist_training.loop import Run
 from surg_assist_training.packing import Trained
+from surg_assist_training.refined.carrying import carry_through_clips
 from surg_assist_training.refined.doubting import add_doubt
 from surg_assist_training.refined.learning import learn
 from surg_assist_training.refined.lessons import Curriculum, studio_of
-from surg_assist_training.refined.real import carry_through_clips, read_specimens, teach
+from surg_assist_training.refined.real import read_specimens, teach
 from surg_assist_training.refined.recipe import RefinedRecipe
 from surg_assist_training.refined.stock import make_up
 from surg_assist_training.refined.student import Student
