@@ -181,7 +181,7 @@ class LiveView(Node):
     def _in_view(self) -> str:
         tools = zip(self.anticipation.tool_names, self.anticipation.tool_presence, strict=True)
         names = [name for name, chance in tools if chance > 0.5]
-        return f"in view: {', '.join(names) or 'no tool'}"
+        return f"in view: {', '.join(names) or 'no known tool'}"
 
     def _next_lines(self) -> list[str]:
         """The phase and the next instrument, as far as they are known."""
